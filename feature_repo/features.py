@@ -1,0 +1,1 @@
+outfitter_features/template/features.py

@@ -1,0 +1,1 @@
+"""The Feast definitions that ship with Outfitter."""

@@ -1,0 +1,44 @@
+"""Outfitter's entities, sources and views. A snapshot stamped T holds only data from before T."""
+
+from feast import Entity, FeatureView, Field, FileSource, ValueType
+from feast.data_format import ParquetFormat
+from feast.types import Bytes, Float32, String
+
+from outfitter_models.market import SALES_FEATURES
+
+TIMESTAMP = "event_timestamp"
+
+
+def _snapshots(view: str) -> FileSource:
+    path = f"../shop/snapshots/{view}"
+    return FileSource(name=f"{view}_snapshots", path=path, file_format=ParquetFormat(), timestamp_field=TIMESTAMP)
+
+
+customer = Entity(name="customer", join_keys=["customer_id"], value_type=ValueType.STRING)
+article = Entity(name="article", join_keys=["article_id"], value_type=ValueType.STRING)
+
+customer_history = FeatureView(
+    name="customer_history",
+    description="A customer's latest 1,000 entries in the shop's files, packed, and their attributes as JSON.",
+    entities=[customer],
+    schema=[Field(name="history", dtype=Bytes), Field(name="attributes", dtype=String)],
+    source=_snapshots("customer_history"),
+)
+
+customer_recent = FeatureView(
+    name="customer_recent",
+    description="A customer's latest 1,000 entries in the journal of events, packed. Written online only.",
+    entities=[customer],
+    schema=[Field(name="recent", dtype=Bytes)],
+    source=_snapshots("customer_recent"),
+)
+
+article_sales = FeatureView(
+    name="article_sales",
+    description="How an article and its product have been selling.",
+    entities=[article],
+    schema=[Field(name=name, dtype=Float32) for name in SALES_FEATURES],
+    source=_snapshots("article_sales"),
+)
+
+OUTFITTER_VIEWS = [customer_history, customer_recent, article_sales]

@@ -1,0 +1,1 @@
+"""The mathematics of Outfitter: arrays in, arrays out."""

@@ -1,0 +1,67 @@
+"""The articles as the models see them: one row each."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from outfitter_models.arrays import Array, Neighbours, top_scored
+
+NO_SLOT = -1
+TOP, BOTTOM, OUTERWEAR, DRESS, SHOES, BAG = range(6)
+SLOT_COUNT = 6
+WOMEN, MEN, CHILDREN, UNISEX = range(4)
+UNDATED = -(2**30)
+LINKS = 24
+
+# Unisex articles suit adults; a child's article suits only another.
+AUDIENCES_MIX = np.array([[1, 0, 0, 1], [0, 1, 0, 1], [0, 0, 1, 0], [1, 1, 0, 1]], bool)
+# Two articles of one slot are not worn together, and a dress stands for both top and bottom.
+SLOTS_MIX = ~np.eye(SLOT_COUNT, dtype=bool)
+SLOTS_MIX[DRESS, [TOP, BOTTOM]] = SLOTS_MIX[[TOP, BOTTOM], DRESS] = False
+# For each slot, where to look for complements when the caller names none, in order of preference.
+USUAL_PARTNERS = (
+    (BOTTOM, OUTERWEAR, SHOES, BAG),
+    (TOP, OUTERWEAR, SHOES, BAG),
+    (TOP, BOTTOM, DRESS, SHOES, BAG),
+    (SHOES, OUTERWEAR, BAG),
+    (BOTTOM, DRESS, TOP, OUTERWEAR, BAG),
+    (DRESS, TOP, SHOES, OUTERWEAR, BOTTOM),
+)
+
+
+class Catalogue(NamedTuple):
+    product: Array  # Colourways share a number, below the count of articles.
+    slot: Array
+    audience: Array
+    attributes: Array  # (articles, columns) of level numbers that are unique across columns; 0 is missing.
+    price: Array  # Zero where unknown.
+    launched: Array  # A day, or UNDATED.
+    content: Array
+    look: Array
+
+    @property
+    def size(self) -> int:
+        return len(self.product)
+
+    def suiting(self, audience: int, slot: int) -> Array:
+        """A mask of the articles in `slot` that someone in `audience` would wear."""
+        return np.asarray((self.slot == slot) & AUDIENCES_MIX[audience][self.audience])
+
+    def look_alikes(self) -> Neighbours:
+        """For each article, the closest other products of its slot and audience."""
+        found = Neighbours.none(self.size, LINKS)
+        kind = self.slot.astype(np.int32) * len(AUDIENCES_MIX) + self.audience
+        described = self.look.any(axis=1)
+        for value in np.unique(kind[described]):
+            rows = np.flatnonzero((kind == value) & described)
+            found.article[rows], found.score[rows] = _closest_products(self.look[rows], self.product[rows], rows)
+        return found
+
+
+def _closest_products(look: Array, product: Array, rows: Array) -> Neighbours:
+    def similarity(span: slice) -> Array:
+        scores = look[span] @ look.T
+        scores[product[span, None] == product] = -np.inf
+        return np.asarray(scores)
+
+    return top_scored(similarity, len(rows), rows, LINKS)

@@ -1,0 +1,240 @@
+"""Training the stylist: first the space, contrastively, and then CRAFT's adversarial game in it."""
+
+import copy
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from outfitter_models.arrays import Array, spans
+from outfitter_models.catalogue import AUDIENCES_MIX, BOTTOM, SLOT_COUNT, TOP
+from outfitter_models.content import ATTRIBUTES, CONTENT_WIDTH, TEXT
+from outfitter_models.networks import Discriminator, Generator, Stylist
+from outfitter_models.pairs import Garments, Pairs, some_products
+from outfitter_models.team import Checkpoint, Team
+
+MIN_PAIRS = 40
+ROUNDS = 6
+MATCH_BATCH, CRAFT_BATCH = 512, 256
+TEMPERATURE = 0.12
+HELD_OUT_SHARE, HELD_OUT_PAIRS, RIVALS = 0.05, 1200, 1000
+COLLAPSED_BELOW = 0.15
+
+
+@dataclass(frozen=True)
+class Recipe:
+    published: bool = False
+    steps: int | None = None
+    seed: int = 0
+
+    def steps_for(self, pairs: int, batch: int, epochs: int) -> int:
+        return self.steps or int(np.clip(epochs * pairs / batch, 300, 1500))
+
+
+class Trained(NamedTuple):
+    """`recall` is of held-out pairs within the best 5% of their slot; `spread` is the samples' against the data's."""
+
+    arrays: dict[str, Array]
+    recall: float
+    spread: float
+
+    @property
+    def collapsed(self) -> bool:
+        return self.spread < COLLAPSED_BELOW
+
+
+def fit_stylists(garments: Garments, pair_sets: Sequence[Pairs], recipe: Recipe, team: Team) -> list[Trained | None]:
+    """One stylist for each set of pairs, or None where there are too few. Resumes from the team's checkpoint."""
+    done: list[Trained | None] = list(team.restored.get("done", []))
+    restored = team.restored
+
+    def save(state: Checkpoint) -> None:
+        team.save(state | {"done": done})
+
+    for pairs in pair_sets[len(done) :]:
+        done.append(fit_stylist(garments, pairs, recipe, replace(team, save=save, restored=restored)))
+        restored = {}
+    return done
+
+
+def fit_stylist(garments: Garments, pairs: Pairs, recipe: Recipe, team: Team) -> Trained | None:
+    if pairs.size < MIN_PAIRS:
+        return None
+    unseen = some_products(garments.product, HELD_OUT_SHARE, recipe.seed)
+    training, held_out = pairs.where(~unseen[pairs.source] & ~unseen[pairs.target]), pairs.where(unseen[pairs.source])
+    if held_out.size < MIN_PAIRS or training.size < MIN_PAIRS:
+        training = held_out = pairs
+    with torch.random.fork_rng():
+        torch.manual_seed(recipe.seed)
+        stylist = Stylist(recipe.published).to(team.device)
+        if "game" in team.restored:
+            stylist.load_state_dict(team.restored["best"]["state"])
+        else:
+            _fit_matcher(stylist, garments, training, recipe, team)
+        if recipe.published:
+            training, held_out = (_bottom_to_top(part, garments) for part in (training, held_out))
+        return _play(stylist, garments, training, held_out, recipe, team)
+
+
+def _bottom_to_top(pairs: Pairs, garments: Garments) -> Pairs:
+    kept = (garments.slot[pairs.source] == BOTTOM) & (garments.slot[pairs.target] == TOP)
+    return pairs.where(kept) if kept.any() else pairs
+
+
+def _draws(weights: Array, steps: int, batch: int, seed: Sequence[int]) -> Array:
+    """Positions drawn by weight, (steps, batch)."""
+    chances = weights.astype(np.float64)
+    return np.random.default_rng(seed).choice(len(weights), (steps, batch), p=chances / chances.sum())
+
+
+def _descend(loss: Tensor, optimiser: torch.optim.Optimizer, team: Team) -> None:
+    parameters = optimiser.param_groups[0]["params"]
+    gradients = [gradient.contiguous() for gradient in torch.autograd.grad(loss, parameters)]
+    team.average(gradients)
+    for parameter, gradient in zip(parameters, gradients, strict=True):
+        parameter.grad = gradient
+    optimiser.step()
+
+
+def _fit_matcher(stylist: Stylist, garments: Garments, pairs: Pairs, recipe: Recipe, team: Team) -> None:
+    """Each wish must pick its partner out from the batch's other garments of that slot and audience."""
+    steps, matcher = recipe.steps_for(pairs.size, MATCH_BATCH, epochs=8), stylist.matcher.train()
+    optimiser = torch.optim.AdamW(matcher.parameters(), 2e-3, weight_decay=0.1, fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 3e-3, total_steps=steps + 10, pct_start=0.1)
+    tensor = partial(torch.as_tensor, device=team.device)
+    content = tensor(garments.content)
+    words = torch.arange(CONTENT_WIDTH, device=team.device)
+    words = (words >= TEXT.start) & (words < ATTRIBUTES.stop)
+    torch.manual_seed(recipe.seed + 1 + team.rank)
+
+    def blurred(rows: Array) -> Tensor:
+        # Hiding the words now and then teaches the space to work from a photo alone.
+        hidden = (torch.rand(len(rows), 1, device=team.device) < 0.15) & words
+        return functional.dropout(content[tensor(rows)].masked_fill(hidden, 0), 0.2)
+
+    for drawn in _draws(pairs.weight, steps, max(MATCH_BATCH // team.size, 64), (recipe.seed, team.rank)):
+        source, target = pairs.source[drawn], pairs.target[drawn]
+        slot, audience, product = garments.slot[target], garments.audience[target], garments.product[target]
+        outputs = matcher(blurred(np.concatenate([source, target])))
+        order = torch.arange(len(drawn), device=team.device)
+        scores = outputs[order, tensor(slot).long()] @ outputs[len(drawn) :, SLOT_COUNT].T / TEMPERATURE
+        rival = (slot[:, None] == slot) & AUDIENCES_MIX[audience][:, audience] & (product[:, None] != product)
+        np.fill_diagonal(rival, True)
+        _descend(functional.cross_entropy(scores.masked_fill(tensor(~rival), -1e4), order), optimiser, team)
+        schedule.step()
+    matcher.eval()
+
+
+class Game(nn.Module):
+    """One step of CRAFT at a time. `average` is the generator to use: a running mean of the one that plays."""
+
+    def __init__(self, generator: Generator, discriminator: Discriminator, team: Team) -> None:
+        super().__init__()
+        self.average, self.discriminator, self.team = generator, discriminator, team
+        self.generator = generator if generator.published else copy.deepcopy(generator)
+        rate, betas = (2e-4, (0.9, 0.999)) if generator.published else (5e-4, (0.5, 0.99))
+        self.optimisers = [
+            torch.optim.Adam(player.parameters(), rate, betas, fused=True) for player in (discriminator, self.generator)
+        ]
+
+    def step(self, condition: Tensor, real: Tensor, mismatched: Tensor) -> None:
+        (self._published_step if self.generator.published else self._steadied_step)(condition, real, mismatched)
+
+    def _published_step(self, condition: Tensor, real: Tensor, _: Tensor) -> None:
+        count = len(condition)
+        fake = self.generator(condition, self.generator.noise(count).to(real.device))
+        # Label noise is one-sided: only the real pairs' labels are softened.
+        labels = torch.cat([1 - 0.2 * torch.rand(count), torch.zeros(count)]).to(real.device)
+        both = condition.repeat(2, 1)
+        judged = self.discriminator(both, torch.cat([real, fake.detach()]))
+        _descend(functional.binary_cross_entropy_with_logits(judged, labels), self.optimisers[0], self.team)
+        judged = self.discriminator(both, torch.cat([real, fake]))[count:]
+        _descend(functional.logsigmoid(-judged).mean(), self.optimisers[1], self.team)
+
+    def _steadied_step(self, condition: Tensor, real: Tensor, mismatched: Tensor) -> None:
+        count, half = len(condition), len(condition) // 2
+        fakes = self.generator(condition.repeat(2, 1), self.generator.noise(2 * count).to(real.device))
+        fake, twin = fakes[:count], fakes[count:]
+        # Real garments with the wrong partner force the discriminator to look at the condition.
+        wrong = torch.cat([fake[:half].detach(), mismatched[half:]])
+        labels = torch.cat([torch.full((count,), 0.9), torch.zeros(count)]).to(real.device)
+        judged = self.discriminator(condition.repeat(2, 1), torch.cat([real, wrong]))
+        _descend(functional.binary_cross_entropy_with_logits(judged, labels), self.optimisers[0], self.team)
+        # The energy score is least when the samples have the data's distribution, so it resists collapse.
+        energy = ((fake - real).norm(dim=1) + (twin - real).norm(dim=1) - (fake - twin).norm(dim=1)).mean()
+        fooling = functional.softplus(-self.discriminator(condition, fake)).mean()
+        _descend(fooling + 30 * energy, self.optimisers[1], self.team)
+        with torch.no_grad():
+            torch._foreach_lerp_(list(self.average.parameters()), list(self.generator.parameters()), 0.02)
+
+    def snapshot(self) -> dict[str, Any]:
+        return {"weights": self.state_dict(), "optimisers": [optimiser.state_dict() for optimiser in self.optimisers]}
+
+    def restore(self, snapshot: dict[str, Any]) -> None:
+        self.load_state_dict(snapshot["weights"])
+        for optimiser, state in zip(self.optimisers, snapshot["optimisers"], strict=True):
+            optimiser.load_state_dict(state)
+
+
+def _play(stylist: Stylist, garments: Garments, pairs: Pairs, held_out: Pairs, recipe: Recipe, team: Team) -> Trained:
+    """Train in rounds, checkpoint after each, and keep the best on held-out pairs that has not collapsed."""
+    tensor = partial(torch.as_tensor, device=team.device)
+    targets, slot = stylist.targets(garments.content), garments.slot[pairs.target]
+    asked, question = np.unique(slot.astype(np.int64) << 32 | pairs.source, return_inverse=True)
+    by_slot = [stylist.conditions(garments.content[asked[asked >> 32 == s] & 0xFFFFFFFF], s) for s in range(SLOT_COUNT)]
+    conditions, real = tensor(np.concatenate(by_slot)), tensor(targets)
+    spreads = [2 * targets[pairs.target[slot == s]].var(axis=0).sum() * np.mean(slot == s) for s in np.unique(slot)]
+    stylist.spread.fill_(max(float(sum(spreads)), 1e-6))
+
+    game = Game(stylist.generator, stylist.discriminator, team)
+    if "game" in team.restored:
+        game.restore(team.restored["game"])
+    best: dict[str, Any] = team.restored.get("best", {"merit": -np.inf})
+    steps = max(recipe.steps_for(pairs.size, CRAFT_BATCH, epochs=4) // ROUNDS, 1)
+    judge = _examiner(stylist, garments, targets, held_out)
+    for number in range(team.restored.get("rounds", 0), ROUNDS):
+        seed = (recipe.seed, team.rank, number)
+        torch.manual_seed(int(np.random.default_rng(seed).integers(2**31)))
+        game.train()
+        for drawn in _draws(pairs.weight, steps, max(CRAFT_BATCH // team.size, 32), seed):
+            # Sorted by slot, the next pair's target is a wrong partner of the right slot.
+            drawn = drawn[np.argsort(slot[drawn], kind="stable")]
+            shuffle = tensor(np.random.default_rng(drawn[0]).permutation(len(drawn)))
+            partner = real[tensor(pairs.target[drawn])]
+            game.step(conditions[tensor(question[drawn])][shuffle], partner[shuffle], partner.roll(1, 0)[shuffle])
+        game.eval()
+        team.average(buffer for buffer in game.buffers() if buffer.is_floating_point())
+        recall, spread = judge()
+        if (merit := recall - (spread < COLLAPSED_BELOW)) >= best["merit"]:
+            best = {"merit": merit, "recall": recall, "spread": spread, "state": copy.deepcopy(stylist.state_dict())}
+        team.save({"rounds": number + 1, "game": game.snapshot(), "best": best})
+    stylist.load_state_dict(best["state"])
+    return Trained(stylist.arrays(), best["recall"], best["spread"])
+
+
+def _examiner(stylist: Stylist, garments: Garments, targets: Array, pairs: Pairs) -> Callable[[], tuple[float, float]]:
+    random = np.random.default_rng(0)
+    pairs = pairs.where(random.permutation(pairs.size)[:HELD_OUT_PAIRS])
+    questions = []
+    for slot in np.unique(garments.slot[pairs.target]):
+        asked = pairs.where(garments.slot[pairs.target] == slot)
+        rivals = targets[random.permutation(np.flatnonzero(garments.slot == slot))[:RIVALS]]
+        for span in spans(asked.size, 128):
+            conditions = stylist.conditions(garments.content[asked.source[span]], slot)
+            questions.append((conditions, targets[asked.target[span], None], rivals))
+
+    def examine() -> tuple[float, float]:
+        found, spreads = [], []
+        for conditions, truth, rivals in questions:
+            samples = stylist.samples(conditions, count=16)
+            beaten_by = (stylist.closeness(samples, rivals) > stylist.closeness(samples, truth)).mean(axis=1)
+            found.append(beaten_by < 0.05)
+            spreads.append(2 * samples.var(axis=1, ddof=1).sum(axis=1) / float(stylist.spread))
+        return float(np.concatenate(found).mean()), float(np.sqrt(np.concatenate(spreads).mean()))
+
+    return examine

@@ -1,0 +1,18 @@
+"""How common a garment's look is. CRAFT's advantage is said to lie with the rare ones."""
+
+import numpy as np
+
+from outfitter_models.arrays import Array, nearest
+from outfitter_models.catalogue import Catalogue
+from outfitter_models.complements import by_sight
+
+DENSITIES = ("common", "middling", "rare")
+NEIGHBOURS = 25
+
+
+def density_bins(catalogue: Catalogue, articles: Array) -> Array:
+    """Thirds of `articles`, which share a slot, by mean distance to their 25 nearest in it: 0 common, 2 rare."""
+    seen = by_sight(catalogue.content)
+    found = nearest(seen[articles], seen, np.flatnonzero(catalogue.slot == catalogue.slot[articles[0]]), NEIGHBOURS + 1)
+    distance = np.sqrt(np.maximum(2 - 2 * found.score[:, 1:], 0)).mean(axis=1)
+    return np.asarray(distance.argsort(kind="stable").argsort() * len(DENSITIES) // len(articles))

@@ -1,0 +1,17 @@
+"""Outfitter: what a customer will buy next, and what goes with a garment."""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from outfitter.recommender import Recommender
+
+__all__ = ["Recommender"]
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that `outfitter --help` loads no numerical library.
+    if name == "Recommender":
+        from outfitter.recommender import Recommender
+
+        return Recommender
+    raise AttributeError(name)

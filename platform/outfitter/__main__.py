@@ -1,0 +1,3 @@
+from outfitter.cli import main
+
+main()

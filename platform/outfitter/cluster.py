@@ -1,0 +1,119 @@
+"""Joining the Ray cluster at RAY_ADDRESS, or starting a private one that stays on this machine."""
+
+import logging
+import os
+import secrets
+import signal
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import psutil
+
+from outfitter.errors import OutfitterError, UnavailableError
+
+# Ray reads these once, when it is imported.
+PRIVATE_CLUSTER = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    # With statistics off, Ray still reports that they are off, unless this is no URL.
+    "RAY_USAGE_STATS_REPORT_URL": "off",
+    # Despite its name, this keeps the cluster on 127.0.0.1 on Linux too.
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    # A few of Ray's ports listen on every interface regardless.
+    "RAY_AUTH_MODE": "token",
+    "AWS_EC2_METADATA_DISABLED": "true",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    # A checkpoint waits for the next poll, and workers on a small machine are slow to import PyTorch.
+    "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.3",
+    "RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S": "300",
+    "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
+}
+OBJECT_STORE_BYTES = 2 * 2**30
+
+
+def is_external() -> bool:
+    return bool(os.environ.get("RAY_ADDRESS"))
+
+
+@contextmanager
+def cluster(**resources: int) -> Iterator[None]:
+    """Connect for the length of the block. A private cluster ends with it, and leaves no process behind."""
+    on_sigterm = signal.getsignal(signal.SIGTERM)
+    with ExitStack() as stack:
+        if is_external():
+            _join()
+        else:
+            _start_private(stack, resources)
+        import ray
+
+        stack.callback(ray.shutdown)
+        # Ray's own handler would exit without unwinding.
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, on_sigterm)
+        yield
+
+
+def _join() -> None:
+    import ray
+
+    try:
+        ray.init(logging_level=logging.ERROR, log_to_driver=False)
+    except ConnectionError as error:
+        raise UnavailableError(f"No Ray cluster answers at RAY_ADDRESS={os.environ['RAY_ADDRESS']}") from error
+
+
+def _start_private(stack: ExitStack, resources: Mapping[str, int]) -> None:
+    if "ray" in sys.modules and any(os.environ.get(name) != value for name, value in PRIVATE_CLUSTER.items()):
+        raise OutfitterError(
+            "Ray was imported before Outfitter could keep it local. Import it later, or set RAY_ADDRESS."
+        )
+    os.environ.update(PRIVATE_CLUSTER)
+    os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
+    import ray
+
+    # Ray asks cloud metadata addresses where it runs unless this file is in HOME, so its processes get a HOME of
+    # their own, and are told where the real caches are.
+    stand_in_home = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="outfitter-")))
+    (stand_in_home / "ray_bootstrap_config.yaml").write_text("{}")
+    inherited = {"XDG_CACHE_HOME": str(Path.home() / ".cache"), "PYTHONUSERBASE": str(Path.home() / ".local")}
+    stack.enter_context(_ending_new_processes())
+    with _environment(inherited | dict(os.environ) | {"HOME": str(stand_in_home)}):
+        ray.init(
+            address="local",
+            include_dashboard=False,
+            logging_level=logging.ERROR,
+            log_to_driver=False,
+            object_store_memory=min(OBJECT_STORE_BYTES, psutil.virtual_memory().available // 4),
+            **resources,  # type: ignore[arg-type]
+        )
+
+
+@contextmanager
+def _environment(variables: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in variables}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                del os.environ[name]
+            else:
+                os.environ[name] = value
+
+
+@contextmanager
+def _ending_new_processes() -> Iterator[None]:
+    """`ray.shutdown` returns while workers are still exiting, and orphans theirs. A mark in the environment finds them."""
+    mark = {"OUTFITTER_CLUSTER": secrets.token_hex(8)}
+    try:
+        with _environment(mark):
+            yield
+    finally:
+        for process in psutil.process_iter():
+            with suppress(psutil.Error):
+                if process.pid != os.getpid() and mark.items() <= process.environ().items():
+                    process.kill()

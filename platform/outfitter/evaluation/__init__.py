@@ -1,0 +1,48 @@
+"""`outfitter evaluate`: every method beside its baselines."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from outfitter.embeddings import embed
+from outfitter.errors import OutfitterError
+from outfitter.evaluation.complements import ComplementEvaluation
+from outfitter.evaluation.folds import folds_of
+from outfitter.evaluation.personal import PersonalEvaluation
+from outfitter.evaluation.plan import Plan
+from outfitter.evaluation.report import render
+from outfitter.evaluation.tables import summary
+from outfitter.files import write_text
+from outfitter.progress import step
+from outfitter.shop import day_of, read_shop
+from outfitter.workers import InProcess
+
+__all__ = ["Plan", "evaluate", "summary"]
+
+
+def evaluate(folder: Path, plan: Plan, out: Path) -> tuple[dict[str, Any], Path]:
+    """Write `results.json` and `report.html`. Returns the results, and where the report is."""
+    shop = read_shop(folder)
+    periods = plan.periods(shop) if shop.days else []
+    with step("Encoding pictures and descriptions"):
+        embeddings = embed(shop, InProcess())
+    personal, baskets, outfits = PersonalEvaluation(shop, plan), ComplementEvaluation(plan), ComplementEvaluation(plan)
+    folds, importance = [], {}
+    for fold in folds_of(shop, embeddings, plan) if periods else ():
+        personal.add(fold)
+        baskets.add_baskets(fold)
+        days = {"from": str(day_of(fold.days[0])), "to": str(day_of(fold.days[-1]))}
+        folds.append(days | {"served": fold.model.summary.personal_model})
+        importance = dict(zip(fold.model.summary.features, fold.model.ranker.importance.tolist(), strict=True))
+    for seed in range(plan.seeds if shop.outfits.height else 0):
+        outfits.add_outfits(shop, embeddings, shop.settings.seed + seed)
+
+    measured = {"personal": personal.results(), "baskets": baskets.results(), "outfits": outfits.results()}
+    if not any(measured.values()):
+        raise OutfitterError("There is nothing to test on: that takes sales on the test days, or a few hundred outfits")
+    results = {"shop": folder.resolve().name, "synthetic": shop.settings.synthetic, "folds": folds, **measured}
+    results["importance"] = importance if folds and folds[-1]["served"] == "ranker" else {}
+    write_text(out / "results.json", json.dumps(results, indent=1))
+    with step("Drawing the report"):
+        write_text(out / "report.html", render(results, shop, periods, personal, outfits.showcase or baskets.showcase))
+    return results, out / "report.html"

@@ -1,0 +1,231 @@
+"""Scoring tops for bottoms: on outfits whose bottoms training never saw, and on the baskets of later days."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from typing import Any, get_args
+
+import numpy as np
+import polars as pl
+
+from outfitter.arrays_of import basket_pairs, baskets_of
+from outfitter.embeddings import Embeddings
+from outfitter.evaluation.folds import Fold
+from outfitter.evaluation.plan import Plan
+from outfitter.evaluation.scores import Scores
+from outfitter.fitting import Evidence, fit
+from outfitter.methods import complement_lists
+from outfitter.model import Model, Moment
+from outfitter.names import ComplementMethod
+from outfitter.progress import log
+from outfitter.shop import Shop
+from outfitter.shop.clean import renumbered
+from outfitter.workers import InProcess
+from outfitter_models import complement_baselines, metrics
+from outfitter_models.arrays import Array
+from outfitter_models.catalogue import BOTTOM, NO_SLOT, SLOTS_MIX, TOP, Catalogue
+from outfitter_models.complements import queries_for
+from outfitter_models.density import DENSITIES, density_bins
+from outfitter_models.metrics import Truth
+from outfitter_models.pairs import Pairs, some_products
+
+DEPTHS = (10, 50)
+UNSEEN_SHARE = 0.2
+MIN_TEST_PAIRS = 20
+RIVALS, BLANK_CHOICES, BLANKS = 100, 4, 500
+PERSONALISED = "outfitter, customer named"
+
+
+@dataclass(frozen=True)
+class Showcase:
+    """What the report draws its gallery and maps from."""
+
+    model: Model
+    moment: Moment
+    bottoms: Array
+    lists: dict[str, Array]
+
+
+class ComplementEvaluation:
+    def __init__(self, plan: Plan) -> None:
+        self.plan, self.scores = plan, Scores()
+        self.coverage: dict[str, list[float]] = defaultdict(list)
+        self.showcase: Showcase | None = None
+
+    def add_outfits(self, shop: Shop, embeddings: Embeddings, seed: int) -> None:
+        """Every outfit that holds a test bottom is withheld whole, and sales play no part."""
+        shop = replace(shop, sales=shop.sales.clear(), settings=shop.settings.model_copy(update={"seed": seed}))
+        everything = Evidence.of(shop, embeddings)
+        catalogue, outfits = everything.catalogue, shop.outfits
+        unseen = some_products(catalogue.product, UNSEEN_SHARE, seed + 1) & (catalogue.slot == BOTTOM)
+        test = _bottom_to_top(everything.pairs, catalogue)
+        test = test.where(unseen[test.source])
+        test = test.where(np.unique(test.source.astype(np.int64) << 32 | test.target, return_index=True)[1])
+        if test.size < MIN_TEST_PAIRS:
+            return
+        log.info("Outfits, seed %d: %d test pairs", seed, test.size)
+        withheld = pl.Series(unseen[outfits["article"].to_numpy()]).to_frame("unseen").with_columns(outfits["outfit"])
+        withheld_rows = withheld.select(pl.col("unseen").any().over("outfit")).to_series()
+        ratings = shop.ratings.filter(
+            ~unseen[shop.ratings["article"].to_numpy()], ~unseen[shop.ratings["complement"].to_numpy()]
+        )
+        evidence = everything.later(replace(shop, outfits=outfits.filter(~withheld_rows), ratings=ratings), embeddings)
+        model = fit(evidence, 1, InProcess())
+        moment = evidence.moment(shop.now, model.stylist)
+
+        random = np.random.default_rng(seed)
+        choices = np.column_stack([test.target, _rivals(catalogue, test.source, RIVALS, random)])
+        blanks = _blanks(outfits.filter(withheld_rows), catalogue, random)
+        for method in self._score_lists(model, moment, test, catalogue.product[test.source], np.ones(test.size)):
+            scores = _pair_scores(model, moment, method, test.source, choices)
+            auc = ((scores[:, :1] > scores[:, 1:]) + (scores[:, :1] == scores[:, 1:]) / 2).mean(axis=1)
+            self.scores.add(f"{method} AUC", test.source, {"auc": auc})
+            if len(blanks[0]):
+                self.scores.add(
+                    f"{method} blanks", blanks[0], {"fill_in_the_blank": _filled_in(model, moment, method, *blanks)}
+                )
+
+    def add_baskets(self, fold: Fold) -> None:
+        """A case is one bottom and one top of a test basket. Each basket weighs the same."""
+        known = np.isin(np.arange(fold.rows.max() + 1 + (fold.bought["article"].to_numpy().max(initial=0))), fold.rows)
+        baskets = baskets_of(renumbered(fold.bought, known, "article"))
+        catalogue = fold.moment.catalogue
+        test = _bottom_to_top(basket_pairs(baskets, fold.past.garments), catalogue)
+        if not test.size or fold.model.stylist is None:
+            return
+        buyer = dict(baskets.select("basket", "customer").unique().iter_rows())
+        customers = np.array([buyer[basket] for basket in test.group.tolist()])
+        weight = 1 / np.bincount(test.group)[test.group]
+        self._score_lists(
+            fold.model, fold.moment, test, np.where(customers >= 0, customers, -1 - test.group), weight, costly=False
+        )
+        self._score_personalised(fold, test, customers, weight)
+
+    def results(self) -> dict[str, Any]:
+        scores, names = self.scores, list(self.coverage)
+        if not names:
+            return {}
+        methods = {name: scores.means(name) | {"coverage": float(np.mean(self.coverage[name]))} for name in names}
+        for name, values in methods.items():
+            values |= scores.means(f"{name} AUC") | scores.means(f"{name} blanks")
+        baselines = [name for name in names if name not in ("outfitter", "craft")]
+        results = {
+            "pairs": len(scores.values("outfitter", "recall@50")),
+            "methods": methods,
+            "against": {f"recall@{k}": scores.comparisons(f"recall@{k}", baselines) for k in DEPTHS},
+        }
+        if {"craft", "nn-source"} <= set(names):
+            measures = ("recall@50", f"recall@50 {DENSITIES[-1]}")
+            results["craft_against_nn_source"] = {name: scores.compare("craft", "nn-source", name) for name in measures}
+        if PERSONALISED in scores.groups:
+            results["naming_the_customer"] = {
+                f"recall@{k}": scores.compare(PERSONALISED, "anonymous", f"recall@{k}")
+                | {"named": scores.mean(PERSONALISED, f"recall@{k}")}
+                for k in DEPTHS
+            }
+        return results
+
+    def _score_lists(
+        self, model: Model, moment: Moment, test: Pairs, groups: Array, weight: Array, costly: bool = True
+    ) -> list[ComplementMethod]:
+        catalogue, lists = moment.catalogue, dict[str, Array]()
+        bottoms, query = np.unique(test.source, return_inverse=True)
+        density = density_bins(catalogue, bottoms)[query]
+        methods = [
+            name
+            for name in get_args(ComplementMethod)
+            if self.plan.includes(name) and (costly or name != "incompatible")
+        ]
+        if model.stylist is None:
+            return []
+        for name in methods:
+            lists[name] = complement_lists(
+                model, moment, bottoms, TOP, np.ones(catalogue.size, bool), max(DEPTHS), name, 0
+            )
+            measures = _recalls(lists[name][query], test.target)
+            measures |= {
+                f"recall@50 {label}": np.where(density == i, measures["recall@50"], np.nan)
+                for i, label in enumerate(DENSITIES)
+            }
+            measures["diversity"] = metrics.diversity(lists[name][:, : DEPTHS[0]], catalogue.look)[query]
+            self.scores.add(name, groups, measures, weight)
+            self.coverage[name].append(
+                metrics.coverage(lists[name][:, : DEPTHS[0]], int((catalogue.slot == TOP).sum()))
+            )
+        self.showcase = Showcase(model, moment, bottoms, lists)
+        return methods
+
+    def _score_personalised(self, fold: Fold, test: Pairs, customers: Array, weight: Array) -> None:
+        complements, personal = fold.model.complements(fold.moment), fold.model.personal(fold.moment)
+        assert complements is not None
+        everyone, catalogue = fold.past.everyone, fold.moment.catalogue
+        returning = np.flatnonzero((customers >= 0) & (np.diff(everyone.histories.offsets)[customers] > 0))
+        for positions, queries in queries_for(catalogue, test.source[returning]):
+            cases = returning[positions]
+            found = complements.shortlists(queries, TOP, np.ones(catalogue.size, bool))
+            named = np.empty_like(found.article)
+            for i, customer in enumerate(customers[cases]):
+                preference = personal.preference(
+                    everyone.before(fold.days.start, np.array([customer])), found.article[i]
+                )
+                named[i] = found.article[i, np.argsort(-found.score[i] - preference, kind="stable")]
+            for name, lists in ((PERSONALISED, named), ("anonymous", found.article)):
+                self.scores.add(name, customers[cases], _recalls(lists, test.target[cases]), weight[cases])
+
+
+def _recalls(lists: Array, targets: Array) -> dict[str, Array]:
+    hits = Truth.of(np.arange(len(lists)), targets).hits(lists)
+    return {f"recall@{k}": hits[:, :k].any(axis=1) for k in DEPTHS}
+
+
+def _bottom_to_top(pairs: Pairs, catalogue: Catalogue) -> Pairs:
+    pairs = pairs.where(pairs.source < catalogue.size)
+    return pairs.where((catalogue.slot[pairs.source] == BOTTOM) & (catalogue.slot[pairs.target] == TOP))
+
+
+def _rivals(catalogue: Catalogue, articles: Array, count: int, random: np.random.Generator) -> Array:
+    """Random tops that suit each article's audience."""
+    rivals = np.zeros((len(articles), count), np.int32)
+    for positions, queries in queries_for(catalogue, articles):
+        rivals[positions] = random.choice(
+            np.flatnonzero(catalogue.suiting(queries.audience, TOP)), (len(positions), count)
+        )
+    return rivals
+
+
+def _pair_scores(model: Model, moment: Moment, method: str, articles: Array, tops: Array) -> Array:
+    complements, scores = model.complements(moment), np.zeros(tops.shape)
+    assert complements is not None
+    for positions, queries in queries_for(moment.catalogue, articles):
+        if method == "outfitter":
+            scores[positions] = complements.compatibility(queries, TOP, tops[positions])
+        else:
+            rows, place = np.unique(tops[positions], return_inverse=True)
+            everything = complement_baselines.scores(method, *moment, complements, queries, TOP, rows)
+            scores[positions] = np.take_along_axis(everything, place, 1)
+    return scores
+
+
+def _blanks(
+    outfits: pl.DataFrame, catalogue: Catalogue, random: np.random.Generator
+) -> tuple[Array, Array, Array, Array]:
+    """Outfits with their top taken out: their numbers; each remaining piece and its outfit's place; and the choices."""
+    article = outfits["article"].to_numpy()
+    pieces = outfits.with_columns(slot=catalogue.slot[article], audience=catalogue.audience[article])
+    pieces = pieces.filter(pl.col("audience").n_unique().over("outfit") == 1, pl.col("slot") != NO_SLOT)
+    tops = (
+        pieces.filter(slot=TOP).unique("outfit", keep="first", maintain_order=True).head(BLANKS).with_row_index("place")
+    )
+    rest = pieces.filter(SLOTS_MIX[TOP][pieces["slot"].to_numpy()]).join(tops.select("outfit", "place"), "outfit")
+    truth = tops["article"].to_numpy()
+    choices = np.column_stack([truth, _rivals(catalogue, truth, BLANK_CHOICES - 1, random)])
+    return tops["outfit"].to_numpy(), rest["article"].to_numpy(), rest["place"].to_numpy(), choices
+
+
+def _filled_in(
+    model: Model, moment: Moment, method: str, outfits: Array, pieces: Array, place: Array, choices: Array
+) -> Array:
+    """Whether the true top has the highest score summed over the other pieces. A tie is shared."""
+    totals = np.zeros((len(outfits), BLANK_CHOICES))
+    np.add.at(totals, place, _pair_scores(model, moment, method, pieces, choices[place]))
+    highest = totals == totals.max(axis=1, keepdims=True)
+    return np.asarray(highest[:, 0] / highest.sum(axis=1))

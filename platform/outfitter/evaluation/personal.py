@@ -1,0 +1,130 @@
+"""Scoring personal recommendations, pooled over folds."""
+
+from collections import defaultdict
+from typing import Any, get_args
+
+import numpy as np
+import polars as pl
+
+from outfitter.evaluation.folds import Fold
+from outfitter.evaluation.plan import Plan
+from outfitter.evaluation.scores import Scores
+from outfitter.methods import ArticleVectors, PersonalMethods
+from outfitter.names import PersonalMethod
+from outfitter.shop import Shop
+from outfitter_models import metrics
+from outfitter_models.arrays import Array
+from outfitter_models.baselines import sales_counts
+from outfitter_models.metrics import Truth
+from outfitter_models.personal import Lists
+from outfitter_models.personal_training import K
+from outfitter_models.sources import DEFAULT_QUOTAS, SOURCES
+
+LONGEST = 50
+# Deep enough to leave a full list once a customer's own articles are struck out.
+DEPTH = 250
+SAMPLES = 6
+GROUPS = ("new customers", "returning customers", "new articles", "new to the customer")
+
+
+class PersonalEvaluation:
+    def __init__(self, shop: Shop, plan: Plan) -> None:
+        self.shop, self.plan, self.scores = shop, plan, Scores()
+        self.curves: dict[str, Array] = defaultdict(lambda: np.zeros(LONGEST))
+        self.shown: dict[str, Array] = defaultdict(lambda: np.zeros(shop.articles.height + 1, bool))
+        self.vectors: ArticleVectors | None = None
+        self.samples: list[dict[str, list[int]]] = []
+
+    def add(self, fold: Fold) -> None:
+        known = fold.bought.filter(pl.col("customer") >= 0)
+        buyers, owners = np.unique(known["customer"].to_numpy(), return_inverse=True)
+        if not len(buyers):
+            return
+        truth = Truth.of(owners, known["article"].to_numpy())
+        customers = fold.past.everyone.before(fold.days.start, buyers)
+        past, allowed = customers.histories.purchases(), np.ones(len(fold.rows), bool)
+        own = Truth.of(past.owners(), fold.rows[past.entries["article"]])
+        ours = fold.model.personal(fold.moment).recommend(customers, LONGEST, allowed, keep=DEFAULT_QUOTAS.sum())
+        self._score_sources(ours._replace(article=fold.in_shop(ours.article)), truth, buyers)
+
+        if self.vectors is None or not self.shop.has_catalogue:
+            self.vectors = ArticleVectors(fold.past.shop, fold.past.embeddings)
+        methods = PersonalMethods(fold.past.shop, allowed, self.vectors, self.plan.distance)
+        sales = sales_counts(methods.baselines.sales, len(fold.rows))
+        sold = np.isin(truth.articles, fold.rows[sales > 0])
+        returning = np.diff(past.offsets) > 0
+        for name in get_args(PersonalMethod):
+            if not self.plan.includes(name) or self.vectors.lacks(name):
+                continue
+            deep = ours.article if name == "outfitter" else methods.fitted(name)(past, DEPTH)
+            top, lists = deep[:, :K], fold.in_shop(deep)
+            hits, relevant = truth.hits(lists[:, :LONGEST]), truth.counts(len(buyers))
+            precision = metrics.average_precision(hits, relevant)
+            self.curves[name] += precision.sum(axis=0)
+            self.shown[name][lists[:, :K]] = True
+            measures = {
+                "map": precision[:, K - 1],
+                "recall": metrics.recall(hits[:, :K], relevant),
+                "ndcg": metrics.ndcg(hits[:, :K], relevant),
+                "novelty": metrics.novelty(top, sales),
+                "diversity": metrics.diversity(top, fold.moment.catalogue.look),
+                "new customers": np.where(returning, np.nan, precision[:, K - 1]),
+                "returning customers": np.where(returning, precision[:, K - 1], np.nan),
+                "new articles": _precision(lists, Truth(truth.keys[~sold])),
+                "new to the customer": _precision(
+                    _without(lists, own.hits(lists)), Truth(np.setdiff1d(truth.keys, own.keys))
+                ),
+            }
+            self.scores.add(name, buyers, measures)
+        self.samples = [
+            {
+                "bought before": own.articles[own.owners == i][-K:].tolist(),
+                "recommended": fold.in_shop(ours.article[i, :K]).tolist(),
+                "bought next": truth.articles[truth.owners == i][:K].tolist(),
+            }
+            for i in np.random.default_rng(0).permutation(np.flatnonzero(returning))[:SAMPLES]
+        ]
+
+    def results(self) -> dict[str, Any]:
+        scores = self.scores
+        if not self.curves:
+            return {}
+        count = len(scores.values("outfitter", "map"))
+        methods = {
+            name: scores.means(name)
+            | {
+                "map_interval": scores.interval(name, "map"),
+                "coverage": float(self.shown[name][:-1].mean()),
+                "map_at_k": (curve / count).tolist(),
+            }
+            for name, curve in self.curves.items()
+        }
+        rivals = [name for name in methods if name != "outfitter"]
+        return {
+            "customers": count,
+            "methods": methods,
+            "against": {measure: scores.comparisons(measure, rivals) for measure in ("map", *GROUPS)},
+            "sources": {name: scores.means(f"source {name}") for name in (*SOURCES, "all")},
+        }
+
+    def _score_sources(self, ours: Lists, truth: Truth, buyers: Array) -> None:
+        """Each source's recall, and the MAP@12 that is left without the candidates that only it found."""
+        hits, relevant = truth.hits(ours.article), truth.counts(len(buyers))
+        for bit, name in enumerate(SOURCES):
+            given = ours.sources >> bit & 1 > 0
+            measures = {"candidates": given.sum(axis=1), "recall": metrics.recall(hits & given, relevant)}
+            without = _precision(_without(ours.article, ours.sources == 1 << bit), truth)
+            self.scores.add(f"source {name}", buyers, measures | {"map_without": without})
+        measures = {"candidates": (ours.article >= 0).sum(axis=1), "recall": metrics.recall(hits, relevant)}
+        self.scores.add("source all", buyers, measures)
+
+
+def _without(lists: Array, struck: Array) -> Array:
+    order = np.argsort(struck, axis=1, kind="stable")[:, :K]
+    return np.take_along_axis(np.where(struck, -1, lists), order, 1)
+
+
+def _precision(lists: Array, truth: Truth) -> Array:
+    """AP@12; NaN for the customers who bought nothing that counts."""
+    relevant = truth.counts(len(lists))
+    return np.where(relevant > 0, metrics.average_precision(truth.hits(lists[:, :K]), relevant)[:, -1], np.nan)

@@ -1,0 +1,100 @@
+"""Lists for everyone at once, as CSV in Kaggle's format."""
+
+import csv
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from outfitter.errors import OutfitterError
+from outfitter.files import replacing
+from outfitter.home import Home
+from outfitter.names import SLOTS, ComplementMethod, Distance, PersonalMethod, Slot
+from outfitter.profiles import customers_from, stored_profiles
+from outfitter.progress import log
+from outfitter.shop import Shop, values
+from outfitter.shop.table import Layout, read_table
+from outfitter.stock import Stock, Stocks
+from outfitter_models.arrays import Array
+
+# A spreadsheet would run a cell that starts with one of these, unless it is a number.
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def export_personal(
+    home: Home, out: Path, k: int, method: PersonalMethod, customers: Path | None, distance: Distance = "cosine"
+) -> int:
+    stock = Stocks(home).get()
+    named = _customers_named(customers, home) if customers else None
+    baseline = None
+    if method != "outfitter":
+        from outfitter.methods import ArticleVectors, PersonalMethods
+
+        shop = Shop.load(home.shop.resolve() / "tables")
+        if not shop.articles["article_id"].equals(stock.release.articles["article_id"]):
+            raise OutfitterError("--method reads the last build's tables, and the live release has another catalogue")
+        baseline = PersonalMethods(
+            shop, stock.available[: shop.articles.height], ArticleVectors(shop), distance
+        ).fitted(method)
+
+    def rows() -> Iterator[tuple[str, Array]]:
+        done = 0
+        for batch in stored_profiles(home, None if named is None else named["known_as"]):
+            asked = customers_from(stock.range, batch["history"].to_list(), batch["attributes"].to_list())
+            if baseline:
+                lists = baseline(asked.histories.purchases(stock.release.articles.height), k)
+            else:
+                lists = stock.range.personal.recommend(asked, k, stock.available).article
+            names = batch["customer_id"] if named is None else named["customer_id"][done : done + batch.height]
+            yield from zip(names, lists, strict=True)
+            done += batch.height
+            log.info("  %s customers", f"{done:,}")
+
+    return _write(out, "customer_id", rows(), stock)
+
+
+def export_complements(
+    home: Home, out: Path, k: int, method: ComplementMethod, of: Slot, slot: Slot | None, diversity: float | None
+) -> int:
+    from outfitter.methods import complement_lists
+
+    stock = Stocks(home).get()
+    catalogue = stock.range.catalogue
+    slotless = not stock.articles["slot"].count()
+    articles = np.arange(catalogue.size) if slotless else np.flatnonzero(catalogue.slot == SLOTS.index(of))
+    wanted = None if slot is None or slotless else SLOTS.index(slot)
+    lists = complement_lists(
+        stock.release.model, stock.range.moment, articles, wanted, stock.available, k, method, diversity
+    )
+    return _write(out, "article_id", zip((stock.range.ids[row] for row in articles), lists, strict=True), stock)
+
+
+def _customers_named(path: Path, home: Home) -> pl.DataFrame:
+    """The file's ids as written, and as the shop writes them."""
+    table = read_table(path, Layout("customers", ("customer_id",)), {})
+    values.ids(table, "customer_id")
+    names = table.text("customer_id").cast(pl.String)
+    known = pl.read_parquet(home.shop / "tables" / "customers.parquet", columns=["customer_id"], glob=False).to_series()
+    known_as = known.append(pl.Series([None], dtype=pl.String)).gather(values.rows_of(names, known).fill_null(-1))
+    return pl.DataFrame({"customer_id": names, "known_as": known_as.fill_null(names)})
+
+
+def _write(out: Path, key: str, rows: Iterable[tuple[str, Array]], stock: Stock) -> int:
+    ids, count = stock.range.ids, 0
+    if spaced := next((name for name in ids if len(name.split()) > 1), None):
+        log.warning("Spaces in ids such as %r are written as %%20, because spaces separate the ids of a list.", spaced)
+        ids = ["%20".join(name.split()) for name in ids]
+    if out.is_dir():
+        raise OutfitterError(f"--out {out} is a folder; name a file")
+    with replacing(out) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow([key, "prediction"])
+        for name, articles in rows:
+            writer.writerow(map(as_text, (name, " ".join([ids[row] for row in articles.tolist() if row >= 0]))))
+            count += 1
+    return count
+
+
+def as_text(cell: str) -> str:
+    return f"'{cell}" if cell.startswith(FORMULA_STARTS) and not cell.lstrip("+-").isdigit() else cell

@@ -1,0 +1,142 @@
+"""Milvus: one collection for each release, derived from its vectors and never edited."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from pymilvus import DataType, MilvusClient, MilvusException
+
+from outfitter.errors import UnavailableError
+from outfitter.home import Home
+from outfitter_models.arrays import Array, spans
+from outfitter_models.catalogue import AUDIENCES_MIX, Catalogue
+
+SEARCH_TIMEOUT_S, FILL_TIMEOUT_S, START_TIMEOUT_S = 2, 600, 60
+# Searching this widely finds all but a sliver of the exact neighbours.
+SEARCH_BREADTH = 128
+
+
+def milvus_uri() -> str | None:
+    return os.environ.get("OUTFITTER_MILVUS_URI") or None
+
+
+class Index:
+    """Each vector field is searched by Euclidean distance, within one slot and the audiences that mix with one."""
+
+    def __init__(self, home: Home, uri: str) -> None:
+        self.prefix, self.uri = f"{home.name}_", uri
+        self._client: MilvusClient | None = None
+
+    @property
+    def client(self) -> MilvusClient:
+        if self._client is None:
+            token = os.environ.get("OUTFITTER_MILVUS_TOKEN", "")
+            self._client = MilvusClient(self.uri, token=token, timeout=SEARCH_TIMEOUT_S)
+        return self._client
+
+    def fill(self, release: str, catalogue: Catalogue, vectors: Mapping[str, Array]) -> None:
+        """Create, fill and load the release's collection, as far as that is not done yet."""
+        name = self.prefix + release
+        with self._answering():
+            client = self.client
+            if client.has_collection(name, timeout=SEARCH_TIMEOUT_S):
+                client.load_collection(name, timeout=FILL_TIMEOUT_S)
+                count = client.query(name, "row >= 0", ["count(*)"], consistency_level="Strong", timeout=FILL_TIMEOUT_S)
+                if count[0]["count(*)"] == catalogue.size:
+                    return
+                client.drop_collection(name, timeout=FILL_TIMEOUT_S)
+            self._create(name, {field: values.shape[1] for field, values in vectors.items()})
+            columns = {
+                "row": np.arange(catalogue.size),
+                "slot": catalogue.slot,
+                "audience": catalogue.audience,
+                **vectors,
+            }
+            for span in spans(catalogue.size, 4000):
+                cells = zip(*(values[span].tolist() for values in columns.values()), strict=True)
+                client.insert(name, [dict(zip(columns, row, strict=True)) for row in cells], timeout=FILL_TIMEOUT_S)
+            client.flush(name, timeout=FILL_TIMEOUT_S)
+            client.load_collection(name, timeout=FILL_TIMEOUT_S)
+
+    def search(self, release: str, field: str, queries: Array, slot: int | None, audience: int | None, k: int) -> Array:
+        """Rows of the release, (queries, k), nearest first and padded with -1. Only numbers enter the filter."""
+        conditions = [] if slot is None else [f"slot == {int(slot)}"]
+        if audience is not None:
+            conditions.append(f"audience in {np.flatnonzero(AUDIENCES_MIX[audience]).tolist()}")
+        with self._answering():
+            results = self.client.search(
+                self.prefix + release,
+                queries.tolist(),
+                " and ".join(conditions),
+                limit=k,
+                anns_field=field,
+                search_params={"metric_type": "L2", "params": {"ef": max(2 * k, SEARCH_BREADTH)}},
+                timeout=SEARCH_TIMEOUT_S,
+            )
+        rows = np.full((len(queries), k), -1, np.int32)
+        for found, hits in zip(rows, results, strict=True):
+            found[: len(hits)] = hits.ids
+        return rows
+
+    def drop_all_but(self, releases: list[str]) -> None:
+        with self._answering():
+            for name in self.client.list_collections(timeout=SEARCH_TIMEOUT_S):
+                if name.startswith(self.prefix) and name.removeprefix(self.prefix) not in releases:
+                    self.client.drop_collection(name, timeout=FILL_TIMEOUT_S)
+
+    def _create(self, name: str, widths: Mapping[str, int]) -> None:
+        schema, indexes = MilvusClient.create_schema(), MilvusClient.prepare_index_params()
+        schema.add_field("row", DataType.INT64, is_primary=True)
+        schema.add_field("slot", DataType.INT64)
+        schema.add_field("audience", DataType.INT64)
+        for field, width in widths.items():
+            schema.add_field(field, DataType.FLOAT_VECTOR, dim=width)
+            indexes.add_index(field, index_type="HNSW", metric_type="L2", params={"M": 16, "efConstruction": 100})
+        self.client.create_collection(name, schema=schema, index_params=indexes, timeout=FILL_TIMEOUT_S)
+
+    @contextmanager
+    def _answering(self) -> Iterator[None]:
+        import grpc
+
+        try:
+            yield
+        except (MilvusException, grpc.RpcError) as error:
+            raise UnavailableError(f"Milvus did not answer: {getattr(error, 'message', error)}") from error
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+@contextmanager
+def milvus_lite(home: Home, port: int | None = None) -> Iterator[str]:
+    """Run Milvus Lite on loopback for the length of the block, and yield its address."""
+    port = port or free_port()
+    command = [sys.executable, "-m", "milvus_lite", "server", "--host", "127.0.0.1", "--port", str(port)]
+    with (home.root / "milvus.log").open("w") as log:
+        options: dict[str, Any] = {"stdout": log, "stderr": log, "start_new_session": True}
+        process = subprocess.Popen([*command, "--data-dir", str(home.root / "milvus")], **options)
+    try:
+        deadline = time.monotonic() + START_TIMEOUT_S
+        while not _listening(port):
+            if process.poll() is not None or time.monotonic() > deadline:
+                raise UnavailableError(f"Milvus Lite did not start. See {home.root / 'milvus.log'}")
+            time.sleep(0.1)
+        yield f"http://127.0.0.1:{port}"
+    finally:
+        # The index is derived data, and its files survive this.
+        process.send_signal(signal.SIGKILL)
+        process.wait()
+
+
+def _listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0

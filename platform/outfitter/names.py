@@ -1,0 +1,21 @@
+"""The names and limits that users see. Nothing heavy is imported here, because `--help` reads it."""
+
+from typing import Literal, get_args
+
+Slot = Literal["top", "bottom", "outerwear", "dress", "shoes", "bag"]
+Audience = Literal["women", "men", "children", "unisex"]
+SLOTS: tuple[Slot, ...] = get_args(Slot)
+AUDIENCES: tuple[Audience, ...] = get_args(Audience)
+
+PersonalMethod = Literal[
+    "outfitter", "best-sellers", "repurchase", "als", "svd", "tfidf", "picture", "picture-text", "clusters"
+]
+ComplementMethod = Literal[
+    "outfitter", "craft", "nn-source", "bought-together", "best-sellers", "incompatible", "random"
+]
+Distance = Literal["cosine", "euclidean"]
+Split = Literal["kaggle", "rel-hm", "report"]
+
+DEFAULT_K = 12
+MAX_K = 500
+DEFAULT_COMPLEMENT_DIVERSITY = 0.3

@@ -1,0 +1,76 @@
+"""Telling the user what a shop holds, and what a build left out or fell back on."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from outfitter.shop import Shop
+from outfitter_models.history import RETURN
+
+if TYPE_CHECKING:
+    from outfitter.fitting import Evidence
+    from outfitter.model import Summary
+
+NAMED_PICTURES = 5
+
+
+def counts(shop: Shop) -> dict[str, int]:
+    returns = int((shop.sales["kind"] == RETURN).sum())
+    return {
+        "articles": shop.articles.height,
+        "with a picture": shop.articles["image"].count(),
+        "with a slot": shop.articles["slot"].count(),
+        "customers": shop.customers.height,
+        "purchases": shop.sales.height - returns,
+        "by guests": shop.sales.filter(pl.col("customer") < 0, pl.col("kind") != RETURN).height,
+        "returns": returns,
+        "days": len(shop.days),
+        "outfits": shop.outfits["outfit"].n_unique(),
+        "photos": len(shop.photos),
+        "ratings": shop.ratings.height,
+    }
+
+
+def about_shop(shop: Shop) -> list[str]:
+    notes = [f"Left out: {count:,} {what}." for what, count in shop.left_out.items()]
+    if shop.settings.synthetic:
+        notes.append("This shop is synthetic.")
+    if shop.sales.is_empty():
+        notes.append("There are no sales, so there are no personal recommendations.")
+    if not shop.articles["image"].count():
+        notes.append("There are no pictures, so photo queries are off and likeness goes by text and attributes.")
+    if not shop.articles["slot"].count():
+        notes.append(
+            "No article has a slot, so complements are what is bought together. See [slots] in outfitter.toml."
+        )
+    return notes
+
+
+def about_pictures(unreadable: dict[str, str]) -> list[str]:
+    notes = [f"Skipped the picture {path}: {problem}." for path, problem in list(unreadable.items())[:NAMED_PICTURES]]
+    if len(unreadable) > NAMED_PICTURES:
+        notes.append(f"Skipped {len(unreadable) - NAMED_PICTURES:,} more pictures. `outfitter check` lists them all.")
+    return notes
+
+
+def about_build(evidence: "Evidence", summary: "Summary") -> list[str]:
+    shop, embeddings = evidence.shop, evidence.embeddings
+    notes = about_shop(shop) + about_pictures(embeddings.unreadable)
+    if shop.photos:
+        worn = evidence.pairs.source[evidence.pairs.source >= evidence.catalogue.size] - evidence.catalogue.size
+        used = len(np.unique(embeddings.worn.photo[worn]))
+        notes.append(
+            f"{used:,} photos gave pairs; {len(shop.photos) - used:,} did not show two garments and were skipped."
+        )
+    if shop.days and not summary.validation:
+        notes.append("There is too little data to train a ranker, so repurchase, then best sellers, is served.")
+    elif shop.days and summary.personal_model != "ranker":
+        notes.append(f"The ranker lost to {summary.personal_model} in validation, so that is served instead.")
+    if not summary.craft and shop.articles["slot"].count():
+        notes.append(
+            f"CRAFT was not trained: {summary.pairs} pairs are too few. Complements are what is bought together."
+        )
+    if summary.collapsed:
+        notes.append(f"CRAFT collapsed: its samples have {summary.craft['spread']:.0%} of the real garments' spread.")
+    return notes

@@ -1,0 +1,48 @@
+"""Which release is live: promoting, rolling back and pruning."""
+
+import shutil
+
+from outfitter.errors import OutfitterError
+from outfitter.files import write_text
+from outfitter.home import Home
+from outfitter.live_changes import retire_edits
+from outfitter.release import Release
+
+KEPT_RELEASES = 5
+
+
+def promote(home: Home, name: str | None = None) -> str:
+    """Put a release live; by default the newest. Servers follow on their next request."""
+    with home.exclusively("promote", wait=True):
+        if not (name := name or max(home.release_names(), default=None)):
+            raise OutfitterError(f"{home.root} has no release yet. Run `outfitter build SHOP`.")
+        release = Release.load(home, name)
+        write_text(home.live_pointer, "\n".join([*(old for old in home.promotions() if old != name), name]))
+        if name == home.release_names()[-1]:
+            retire_edits(home, release.articles)
+    return name
+
+
+def rollback(home: Home) -> str:
+    """Go back to the release that was live before this one."""
+    with home.exclusively("promote", wait=True):
+        earlier = [name for name in home.promotions()[:-1] if name in home.release_names()]
+        if not earlier:
+            raise OutfitterError("No earlier release has been live, so there is nothing to roll back to")
+        write_text(home.live_pointer, "\n".join(earlier))
+    return earlier[-1]
+
+
+def set_servable(home: Home, name: str, servable: bool) -> None:
+    with home.exclusively("promote", wait=True):
+        home.release_folder(name)
+        names = set(home.servable()) - {name} | ({name} if servable else set())
+        write_text(home.servable_list, "\n".join(sorted(names)))
+
+
+def prune(home: Home) -> None:
+    """Keep the newest releases, the live one, the one before it and any that are servable."""
+    with home.exclusively("promote", wait=True):
+        kept = {*home.release_names()[-KEPT_RELEASES:], *home.promotions()[-2:], *home.servable()}
+        for name in set(home.release_names()) - kept:
+            shutil.rmtree((home.releases / name).rename(home.scratch / f"pruned-{name}"))

@@ -1,0 +1,178 @@
+"""What callers ask and what they get, over HTTP and from Python alike."""
+
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
+
+from outfitter.errors import OutfitterError, explain
+from outfitter.names import DEFAULT_K, MAX_K, Audience, Slot
+
+M = TypeVar("M", bound=BaseModel)
+
+MAX_BATCH = 1000
+MAX_CUSTOMERS = 100
+MAX_STOCK_UPDATE = 200_000
+
+Id = Annotated[str, StringConstraints(min_length=1, max_length=256, pattern=r"^[^\x00]+$")]
+Text = Annotated[str, StringConstraints(max_length=5000)]
+Price = Annotated[float, Field(ge=0, le=1e12, allow_inf_nan=False)]
+Seed = Annotated[int, Field(ge=0, lt=2**31, description="Another seed draws other CRAFT samples.")]
+EventType = Literal["purchase", "return", "view", "add-to-cart"]
+EVENT_TYPES: tuple[EventType, ...] = ("purchase", "return", "view", "add-to-cart")
+
+
+class Input(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class Options(Input):
+    """What every list takes."""
+
+    k: int = Field(DEFAULT_K, ge=1, le=MAX_K)
+    exclude: list[Text] = Field([], max_length=MAX_BATCH, description="Article ids to leave out.")
+    exclude_purchased: bool = False
+    filter: list[Text] = Field(
+        [], max_length=50, description="`colour:red`, `colour:red|blue`, `-colour:red` or `price:10..30`."
+    )
+    boost: list[Text] = Field([], max_length=20, description="`colour:red^3` triples the odds of red articles.")
+    diversity: float | None = Field(None, ge=0, le=1, description="By default 0 for customers and 0.3 for articles.")
+    details: bool = Field(False, description="Add each item's attributes and picture URL.")
+    release: Id | None = Field(None, description="A servable release to use instead of the live one.")
+
+
+class ArticleOptions(Options):
+    customer_id: Id | None = Field(None, description="Rank for this customer.")
+
+
+class ComplementOptions(ArticleOptions):
+    slot: Slot | None = Field(None, description="By default a top for a bottom, a bottom for a top, and so on.")
+    seed: Seed = 0
+
+
+class PhotoOptions(ComplementOptions):
+    of: Slot | None = Field(None, description="Which garment in the photo is meant.")
+    audience: Audience | None = Field(None, description="By default, that of the most similar articles.")
+
+
+class OutfitOptions(Input):
+    k: int = Field(3, ge=1, le=10, description="How many looks.")
+    exclude: list[Text] = Field([], max_length=MAX_BATCH)
+    filter: list[Text] = Field([], max_length=50)
+    details: bool = False
+    release: Id | None = None
+
+
+class Interaction(Input):
+    article_id: Id
+    type: EventType = "purchase"
+    timestamp: datetime | date | None = Field(None, description="By default, the shop's now.")
+    quantity: int = Field(1, ge=1, le=1_000_000)
+    price: Price | None = None
+
+
+class Event(Interaction):
+    event_id: Id = Field(description="An event that is sent again with the same id counts once.")
+    customer_id: Id
+
+
+class Shopper(Input):
+    """A known customer, an anonymous history, or a known customer with more history on trial."""
+
+    customer_id: Id | None = None
+    history: list[Interaction] = Field([], max_length=MAX_BATCH)
+
+
+class ArticleEdit(Input):
+    """Fields that are left out stay as they are."""
+
+    available: bool = True
+    price: Price | None = None
+    prod_name: Text | None = None
+    detail_desc: Text | None = None
+    attributes: dict[Id, Text | None] = Field({}, max_length=100)
+
+
+class NewArticle(ArticleEdit):
+    product_code: Id | None = None
+    slot: Slot | None = None
+    audience: Audience | None = None
+    picture: str | None = Field(None, description="The picture file in base64.")
+
+
+@dataclass(slots=True)
+class Item:
+    article_id: str
+    score: float
+    sources: list[str]
+    reason: str
+    attributes: dict[str, Any] | None = None
+    picture_url: str | None = None
+
+
+@dataclass(slots=True, kw_only=True)
+class Answer:
+    """`degraded` names the stores that did not answer: `features` or `index`."""
+
+    release: str
+    request_id: str
+    degraded: list[str] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Reply(Answer):
+    items: list[Item]
+
+
+@dataclass(slots=True)
+class Seen:
+    """The garment that a photo query used. `box` is left, top, right, bottom, in the upright photo's pixels."""
+
+    slot: Slot | None
+    audience: Audience
+    box: tuple[int, int, int, int]
+
+
+@dataclass(slots=True)
+class PhotoReply(Reply):
+    garment: Seen
+
+
+@dataclass(slots=True)
+class Look:
+    score: float
+    items: list[Item]
+
+
+@dataclass(slots=True)
+class OutfitReply(Answer):
+    outfits: list[Look]
+
+
+@dataclass(slots=True)
+class Prospect:
+    customer_id: str
+    score: float
+
+
+@dataclass(slots=True)
+class AudienceReply(Answer):
+    customers: list[Prospect]
+
+
+@dataclass(slots=True)
+class Receipt:
+    """`ignored` events are those of erased customers."""
+
+    accepted: int
+    duplicates: int
+    ignored: int
+    degraded: list[str]
+
+
+def checked(kind: type[M], given: M | dict[str, Any]) -> M:
+    try:
+        return given if isinstance(given, kind) else kind.model_validate(given)
+    except ValidationError as error:
+        raise OutfitterError(explain(error)) from None

@@ -1,0 +1,324 @@
+"""Every query that Outfitter answers. The HTTP server is a thin layer over this."""
+
+import secrets
+import threading
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import numpy as np
+
+from outfitter import reasons
+from outfitter.errors import UnavailableError
+from outfitter.filters import HIDDEN
+from outfitter.home import Home
+from outfitter.journal import pack_entries
+from outfitter.names import AUDIENCES, DEFAULT_COMPLEMENT_DIVERSITY, SLOTS
+from outfitter.profiles import OnlineProfiles, customers_from
+from outfitter.queries import (
+    ArticleOptions,
+    AudienceReply,
+    ComplementOptions,
+    Item,
+    Look,
+    Options,
+    OutfitOptions,
+    OutfitReply,
+    PhotoOptions,
+    PhotoReply,
+    Reply,
+    Shopper,
+    checked,
+)
+from outfitter.shortlists import Finding, Question, Shortlist
+from outfitter.stock import Stock, Stocks
+from outfitter.writer import Writer, entry_of
+from outfitter_models.arrays import Array
+from outfitter_models.catalogue import NO_SLOT
+from outfitter_models.history import PURCHASE, Customers, returned_articles
+from outfitter_models.selection import select
+
+CACHED_SHORTLISTS = 20_000
+ALL_CANDIDATES = 300
+
+
+class Recommender:
+    """Options are keywords with the names that they have over HTTP, such as `k=5` or `filter=["price:..30"]`."""
+
+    def __init__(self, home: Home, finder: Finding | None = None) -> None:
+        self.home, self.stocks, self._finder = home, Stocks(home), finder
+        self.stocks.get()
+        self.profiles = OnlineProfiles(home)
+        self._lock = threading.Lock()
+
+    @classmethod
+    def open(cls, home: Path | str = ".outfitter") -> "Recommender":
+        """Follows the home's promotions, events and edits. Vectors are searched in memory, so it needs no server."""
+        return cls(Home(home))
+
+    @property
+    def finder(self) -> Finding:
+        if self._finder is None:
+            from outfitter.finder import Finder
+
+            self._finder = Finder(self.stocks)
+        return self._finder
+
+    @cached_property
+    def writer(self) -> Writer:
+        """Records events, edits articles and erases customers."""
+        return Writer(self.stocks, self.finder)
+
+    def recommendations(self, customer_id: str, options: Options | None = None, **keywords: Any) -> Reply:
+        """What the customer will buy next. One who is unknown gets what is selling."""
+        return self.batch([Shopper.model_construct(customer_id=customer_id, history=[])], options, **keywords)[0]
+
+    def batch(
+        self, shoppers: Sequence[Shopper | dict[str, Any]], options: Options | None = None, **keywords: Any
+    ) -> list[Reply]:
+        options = options or checked(Options, keywords)
+        stock = self.stocks.servable(options.release)
+        customers, degraded = self._customers(stock, [checked(Shopper, shopper) for shopper in shoppers])
+        allowed, replies = _allowed(stock, options), []
+        boosts = stock.matcher.boosts(options.boost) if options.boost else None
+        for i in range(len(shoppers)):
+            customer = customers.part(slice(i, i + 1))
+            mask = _without_purchases(allowed, customer) if options.exclude_purchased else allowed
+            draws = [mask] if boosts is None else [mask, mask & (boosts > 0)]
+            keep = options.k + ALL_CANDIDATES if options.diversity or options.boost else options.k
+            found = [stock.range.personal.recommend(customer, options.k, draw, keep) for draw in draws]
+            articles, scores, sources, causes = (
+                np.concatenate([lists[part][0] for lists in found]) for part in range(4)
+            )
+            listed = np.flatnonzero(articles >= 0) if boosts is None else _first_of_each(articles)
+            chosen, gains = _select(stock, articles[listed], scores[listed], options, boosts, default_diversity=0)
+            chosen = listed[chosen]
+            items = _personal_items(stock, customer, articles[chosen], gains, sources[chosen], causes[chosen])
+            replies.append(reply_of(stock, items, options.details, degraded))
+        return replies
+
+    def rank(
+        self,
+        shopper: Shopper | dict[str, Any],
+        article_ids: Sequence[str],
+        options: Options | None = None,
+        **keywords: Any,
+    ) -> Reply:
+        """The caller's own articles, best first. Those that are unknown, unavailable or filtered out are dropped."""
+        options = options or checked(Options, {"k": min(max(len(article_ids), 1), 500)} | keywords)
+        stock = self.stocks.servable(options.release)
+        customer, degraded = self._customers(stock, [checked(Shopper, shopper)])
+        rows = _rows(stock, dict.fromkeys(article_ids))
+        rows = rows[self._allowed_for(stock, options, customer)[rows]]
+        if not len(rows):
+            return reply_of(stock, [], False, degraded)
+        found = stock.range.personal.candidates(customer, 0, stock.available, rows)
+        boosts = stock.matcher.boosts(options.boost)
+        chosen, gains = _select(stock, rows, stock.range.personal.ranker.score(found.features), options, boosts, 0)
+        items = _personal_items(stock, customer, rows[chosen], gains, found.sources[chosen], found.cause[chosen])
+        return reply_of(stock, items, options.details, degraded)
+
+    def complements(self, article_id: str, options: ComplementOptions | None = None, **keywords: Any) -> Reply:
+        """What goes with the article, ranked for `customer_id` when there is one."""
+        options = options or checked(ComplementOptions, keywords)
+        stock = self.stocks.servable(options.release)
+        question = Question(stock.release.name, False, article_id, _slot(options.slot), options.seed)
+        return self._about(stock, question, stock.labels[stock.range.row(article_id)], options)
+
+    def similar(self, article_id: str, options: ArticleOptions | None = None, **keywords: Any) -> Reply:
+        options = options or checked(ArticleOptions, keywords)
+        stock = self.stocks.servable(options.release)
+        label = stock.labels[stock.range.row(article_id)]
+        return self._about(stock, Question(stock.release.name, True, article_id), label, options)
+
+    def photo_complements(self, photo: bytes, options: PhotoOptions | None = None, **keywords: Any) -> PhotoReply:
+        """The same for a picture of a garment, or of a person wearing one."""
+        return self._about_photo(photo, False, options or checked(PhotoOptions, keywords))
+
+    def photo_similar(self, photo: bytes, options: PhotoOptions | None = None, **keywords: Any) -> PhotoReply:
+        return self._about_photo(photo, True, options or checked(PhotoOptions, keywords))
+
+    def outfits(self, article_id: str, options: OutfitOptions | None = None, **keywords: Any) -> OutfitReply:
+        """Whole looks, each starting with the article. There are none for an article without a slot."""
+        options = options or checked(OutfitOptions, keywords)
+        stock = self.stocks.servable(options.release)
+        label, looks = stock.labels[stock.range.row(article_id)], []
+        for pieces, score in self.finder.outfits(stock.release.name, article_id, _allowed(stock, options), options.k):
+            items = [Item(article_id, round(score, 4), ["query"], "the article asked about")]
+            items += [Item(piece, round(score, 4), ["outfit"], f"goes with this {label}") for piece in pieces]
+            looks.append(Look(round(score, 4), describe(stock, items) if options.details else items))
+        return OutfitReply(looks, release=stock.release.name, request_id=_request_id())
+
+    def audience(self, article_id: str, k: int = 12, release: str | None = None) -> AudienceReply:
+        """The consenting customers most likely to want the article."""
+        options = checked(Options, {"k": k, "release": release})
+        stock = self.stocks.servable(options.release)
+        stock.range.row(article_id)
+        customers = self.finder.audience(stock.release.name, article_id, options.k)
+        return AudienceReply(customers, release=stock.release.name, request_id=_request_id())
+
+    def history(self, customer_id: str) -> Reply:
+        """What Outfitter knows that the customer did, newest first."""
+        stock = self.stocks.get()
+        customer, degraded = self._customers(stock, [checked(Shopper, {"customer_id": customer_id})])
+        items = [
+            Item(
+                stock.range.ids[entry["article"]],
+                float(entry["quantity"]),
+                ["history"],
+                reasons.done_on(int(entry["kind"]), int(entry["day"])),
+            )
+            for entry in customer.histories.entries[::-1]
+        ]
+        return reply_of(stock, items, True, degraded)
+
+    def degraded(self) -> list[str]:
+        """The stores that are not answering now."""
+        try:
+            index = self.finder.degraded()
+        except UnavailableError:
+            index = ["index"]
+        return ([] if self.profiles.is_up() else ["features"]) + index
+
+    def warm_up(self) -> None:
+        """Load the compiled code, which the first caller would otherwise wait for."""
+        stock = self.stocks.get()
+        shopper = {"customer_id": "-", "history": [{"article_id": stock.range.ids[0]}]}
+        self.batch([shopper], diversity=0.1)
+        self.rank(shopper, stock.range.ids[:2])
+
+    def _customers(self, stock: Stock, shoppers: Sequence[Shopper]) -> tuple[Customers, list[str]]:
+        histories, attributes, answered = self.profiles.read([shopper.customer_id or "" for shopper in shoppers])
+        for i, shopper in enumerate(shoppers):
+            if shopper.history:
+                histories[i] += pack_entries([entry_of(done, stock.range.market.now) for done in shopper.history])
+        return customers_from(stock.range, histories, attributes), [] if answered else ["features"]
+
+    def _allowed_for(self, stock: Stock, options: Options, customer: Customers) -> Array:
+        allowed = _allowed(stock, options)
+        allowed = _without_purchases(allowed, customer) if options.exclude_purchased else allowed
+        if len(returned := returned_articles(customer.histories.entries)):
+            allowed = allowed.copy()
+            allowed[returned] = False
+        return allowed
+
+    def _about_photo(self, photo: bytes, similar: bool, options: PhotoOptions) -> PhotoReply:
+        stock = self.stocks.servable(options.release)
+        content, seen = self.finder.see(stock.release.name, photo, options.of, options.audience)
+        garment = content, SLOTS.index(seen.slot) if seen.slot else NO_SLOT, AUDIENCES.index(seen.audience)
+        question = Question(stock.release.name, similar, None, _slot(options.slot), options.seed, garment)
+        reply = self._about(stock, question, seen.slot or "garment", options)
+        return PhotoReply(
+            reply.items, seen, release=reply.release, request_id=reply.request_id, degraded=reply.degraded
+        )
+
+    def _about(self, stock: Stock, question: Question, label: str, options: ArticleOptions) -> Reply:
+        customer, degraded = self._customers(
+            stock, [Shopper.model_construct(customer_id=options.customer_id, history=[])]
+        )
+        allowed = self._allowed_for(stock, options, customer)
+        shortlist, rows = self._shortlist(stock, question)
+        kept = np.flatnonzero(allowed[rows] & (rows >= 0))
+        if len(kept) < 2 * options.k and not shortlist.exhaustive:
+            shortlist = self.finder.shortlist(question, allowed, options.k)
+            rows = _rows_or_missing(stock, shortlist)
+            kept = np.flatnonzero(rows >= 0)
+        scores = shortlist.scores[kept]
+        if len(customer.histories.entries) or customer.segment.any():
+            scores = scores + stock.range.personal.preference(customer, rows[kept])
+        boosts = stock.matcher.boosts(options.boost) if options.boost else None
+        chosen, gains = _select(stock, rows[kept], scores, options, boosts, DEFAULT_COMPLEMENT_DIVERSITY)
+        items = []
+        for i, gain in zip(kept[chosen].tolist(), gains.tolist(), strict=True):
+            reason = reasons.for_article(stock, rows[i], shortlist.sources[i], label)
+            items.append(Item(shortlist.article_ids[i], round(gain, 4), list(shortlist.sources[i]), reason))
+        return reply_of(stock, items, options.details, degraded + shortlist.degraded)
+
+    def _shortlist(self, stock: Stock, question: Question) -> tuple[Shortlist, Array]:
+        """Cached for each article, before any filter or customer, for as long as the range of articles stays the same."""
+        cache, cacheable = stock.range.shortlists, question.article_id is not None
+        with self._lock:
+            if cacheable and question in cache:
+                cache.move_to_end(question)
+                return cache[question]  # type: ignore[no-any-return]
+        shortlist = self.finder.shortlist(question)
+        found = shortlist, _rows_or_missing(stock, shortlist)
+        if cacheable and not shortlist.degraded:
+            with self._lock:
+                cache[question] = found
+                if len(cache) > CACHED_SHORTLISTS:
+                    cache.popitem(last=False)
+        return found
+
+
+def describe(stock: Stock, items: list[Item]) -> list[Item]:
+    """Fill in the items' attributes and picture URLs."""
+    rows = stock.articles[[stock.range.rows[item.article_id] for item in items]] if items else stock.articles.clear()
+    for item, row in zip(items, rows.iter_rows(named=True), strict=True):
+        item.picture_url = f"/v1/articles/{quote(item.article_id, safe='')}/picture" if row["image"] else None
+        row["price"] = row["price"] and float(f"{row['price']:.7g}")
+        item.attributes = {name: value for name, value in row.items() if value is not None and name not in HIDDEN}
+    return items
+
+
+def reply_of(stock: Stock, items: list[Item], details: bool, degraded: list[str]) -> Reply:
+    items = describe(stock, items) if details else items
+    return Reply(items, release=stock.release.name, request_id=_request_id(), degraded=degraded)
+
+
+def _request_id() -> str:
+    return secrets.token_hex(12)
+
+
+def _slot(name: str | None) -> int | None:
+    return None if name is None else SLOTS.index(name)
+
+
+def _rows(stock: Stock, article_ids: Iterable[str]) -> Array:
+    return np.array([stock.range.rows[name] for name in article_ids if name in stock.range.rows], np.int32)
+
+
+def _rows_or_missing(stock: Stock, shortlist: Shortlist) -> Array:
+    return np.array([stock.range.rows.get(name, -1) for name in shortlist.article_ids], np.int32)
+
+
+def _allowed(stock: Stock, options: Options | OutfitOptions) -> Array:
+    if not options.filter and not options.exclude:
+        return stock.available
+    allowed = stock.available & stock.matcher.passing(options.filter)
+    allowed[_rows(stock, options.exclude)] = False
+    return np.asarray(allowed)
+
+
+def _without_purchases(allowed: Array, customer: Customers) -> Array:
+    allowed, entries = allowed.copy(), customer.histories.entries
+    allowed[entries["article"][entries["kind"] == PURCHASE]] = False
+    return allowed
+
+
+def _first_of_each(articles: Array) -> Array:
+    first = np.sort(np.unique(articles, return_index=True)[1])
+    return first[articles[first] >= 0]
+
+
+def _select(
+    stock: Stock, rows: Array, scores: Array, options: Options, boosts: Array | None, default_diversity: float
+) -> tuple[Array, Array]:
+    diversity = default_diversity if options.diversity is None else options.diversity
+    scores = (scores if boosts is None else scores + boosts[rows]).astype(np.float32)
+    return select(rows, scores, options.k, float(diversity), stock.range.catalogue.look, stock.range.catalogue.product)
+
+
+def _personal_items(
+    stock: Stock, customer: Customers, articles: Array, scores: Array, sources: Array, causes: Array
+) -> list[Item]:
+    items = []
+    for article, score, bits, cause in zip(
+        articles.tolist(), scores.tolist(), sources.tolist(), causes.tolist(), strict=True
+    ):
+        names = reasons.named(bits)
+        reason = reasons.for_customer(stock, article, names, cause, customer.histories.entries)
+        items.append(Item(stock.range.ids[article], round(score, 4), list(names or ["given"]), reason))
+    return items

@@ -1,0 +1,116 @@
+"""A release on disk: a model, the moment that it applies to, and the article table. Never changed once written."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from pathlib import Path
+from typing import Any, TypeVar, get_type_hints
+
+import numpy as np
+import polars as pl
+from pydantic import BaseModel
+from scipy import sparse
+
+from outfitter.errors import OutfitterError
+from outfitter.files import flush
+from outfitter.home import FORMAT, Home
+from outfitter.model import Model, Moment, Summary
+from outfitter.settings import Settings
+from outfitter.vocabulary import Vocabulary
+from outfitter_models.arrays import Array
+from outfitter_models.catalogue import Catalogue
+from outfitter_models.content import ContentSpace
+from outfitter_models.market import Market
+from outfitter_models.ranker import Ranker
+
+T = TypeVar("T")
+
+
+class Manifest(BaseModel):
+    """`now` is the first day that the release predicts."""
+
+    format: int = FORMAT
+    name: str
+    built: datetime
+    now: date
+    counts: dict[str, int]
+    notes: list[str]
+    summary: Summary
+    settings: Settings
+    vocabulary: Vocabulary
+
+    @classmethod
+    def read(cls, folder: Path) -> "Manifest":
+        facts = json.loads((folder / "manifest.json").read_text("utf-8"))
+        if facts["format"] > FORMAT:
+            raise OutfitterError(f"Release {folder.name} was written by a newer Outfitter. Upgrade to open it.")
+        return cls.model_validate(facts)
+
+
+@dataclass(frozen=True)
+class Release:
+    manifest: Manifest
+    model: Model
+    moment: Moment
+    articles: pl.DataFrame
+
+    @property
+    def name(self) -> str:
+        return self.manifest.name
+
+    def save(self, home: Home) -> None:
+        """Written aside and then renamed, so that a release is either whole or absent."""
+        model, moment, folder = self.model, self.moment, home.scratch / self.name
+        folder.mkdir(parents=True)
+        parts = {"space": model.space, "ranker": model.ranker, "blend": model.blend, "rated": model.rated}
+        parts |= {"catalogue": moment.catalogue, "market": moment.market}
+        np.savez(folder / "arrays.npz", **dict(_flattened(parts)))  # type: ignore[arg-type]
+        np.savez(folder / "networks.npz", **model.networks)  # type: ignore[arg-type]
+        sparse.save_npz(folder / "pairings.npz", moment.pairings, compressed=False)
+        self.articles.write_parquet(folder / "articles.parquet")
+        (folder / "manifest.json").write_text(self.manifest.model_dump_json(indent=1), encoding="utf-8")
+        for path in (*folder.iterdir(), folder):
+            flush(path)
+        home.releases.mkdir(exist_ok=True)
+        folder.rename(home.releases / self.name)
+        flush(home.releases)
+
+    @classmethod
+    def load(cls, home: Home, name: str) -> "Release":
+        folder = home.release_folder(name)
+        manifest = Manifest.read(folder)
+        with np.load(folder / "arrays.npz") as arrays, np.load(folder / "networks.npz") as networks:
+            model = Model(
+                settings=manifest.settings,
+                vocabulary=manifest.vocabulary,
+                summary=manifest.summary,
+                space=_rebuilt(ContentSpace, "space", arrays),
+                ranker=_rebuilt(Ranker, "ranker", arrays),
+                blend=_rebuilt(Ranker, "blend", arrays),
+                rated=arrays["rated"],
+                networks=dict(networks),
+            )
+            catalogue, market = _rebuilt(Catalogue, "catalogue", arrays), _rebuilt(Market, "market", arrays)
+        moment = Moment(catalogue, market, sparse.load_npz(folder / "pairings.npz"))
+        return cls(manifest, model, moment, pl.read_parquet(folder / "articles.parquet", glob=False))
+
+
+def next_name(home: Home) -> str:
+    """Names sort by age, and the time keeps one from being used again after a restore."""
+    number = max((int(name[1:].partition("_")[0]) for name in home.release_names()), default=0) + 1
+    return f"r{number:05d}_{datetime.now(UTC):%Y%m%d_%H%M%S}"
+
+
+def _flattened(parts: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Array]]:
+    for name, part in parts.items():
+        if isinstance(part, tuple):
+            yield from _flattened(part._asdict(), f"{prefix}{name}.")  # type: ignore[attr-defined]
+        else:
+            yield f"{prefix}{name}", np.array(part, order="C", copy=None)
+
+
+def _rebuilt(kind: type[T], name: str, arrays: Mapping[str, Array]) -> T:
+    if name in arrays:
+        return arrays[name] if arrays[name].ndim else arrays[name].item()  # type: ignore[no-any-return, return-value]
+    return kind(**{field: _rebuilt(hint, f"{name}.{field}", arrays) for field, hint in get_type_hints(kind).items()})

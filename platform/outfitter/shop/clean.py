@@ -1,0 +1,109 @@
+"""The clean tables of a shop."""
+
+import json
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from datetime import date, timedelta
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from outfitter.files import replacing, write_text
+from outfitter.settings import Settings
+from outfitter_models.arrays import Array
+
+EPOCH = date(1970, 1, 1)
+TABLES = ("articles", "customers", "sales", "outfits", "ratings")
+ARTICLE_COLUMNS = (
+    *("article_id", "product_code", "prod_name", "detail_desc", "slot", "audience"),
+    *("price", "available", "launched", "image"),
+)
+CUSTOMER_COLUMNS = ("customer_id", "consent")
+SALES_SCHEMA = pl.Schema(
+    {
+        "customer": pl.Int32,
+        "day": pl.Int32,
+        "article": pl.Int32,
+        "kind": pl.Int8,
+        "quantity": pl.Float32,
+        "price": pl.Float32,
+        "channel": pl.Int8,
+        "order": pl.Int32,
+    }
+)
+
+
+def day_number(day: date) -> int:
+    return (day - EPOCH).days
+
+
+def day_of(number: int) -> date:
+    return EPOCH + timedelta(int(number))
+
+
+@dataclass(frozen=True)
+class Shop:
+    """`articles` and `customers` are sorted by id, and the other tables name them by row.
+
+    `sales` is sorted by customer, day and article; a guest is customer -1. Columns of `articles` and `customers`
+    beyond the known ones are attributes, kept as text.
+    """
+
+    settings: Settings
+    articles: pl.DataFrame
+    customers: pl.DataFrame
+    sales: pl.DataFrame
+    outfits: pl.DataFrame
+    ratings: pl.DataFrame
+    photos: list[str]
+    has_catalogue: bool
+    left_out: Counter[str] = field(default_factory=Counter)
+
+    @cached_property
+    def days(self) -> range:
+        """From the first sale to the last."""
+        days = self.sales["day"].to_numpy()
+        return range(int(days.min()), int(days.max()) + 1) if len(days) else range(0)
+
+    @cached_property
+    def now(self) -> int:
+        """The morning after the last sale. A shop without sales has only the calendar to go by."""
+        return self.days.stop if self.days else day_number(date.today())
+
+    def before(self, day: int) -> "Shop":
+        """The shop as it could have been exported on the morning of `day`."""
+        sales = self.sales.filter(pl.col("day") < day)
+        if self.has_catalogue:
+            return replace(self, sales=sales)
+        sold = np.bincount(sales["article"], minlength=self.articles.height) > 0
+        return replace(
+            self,
+            articles=self.articles.filter(sold),
+            sales=renumbered(sales, sold, "article"),
+            outfits=renumbered(self.outfits, sold, "article"),
+            ratings=renumbered(self.ratings, sold, "article", "complement"),
+        )
+
+    def save(self, folder: Path) -> None:
+        for name in TABLES:
+            with replacing(folder / f"{name}.parquet") as scratch:
+                getattr(self, name).write_parquet(scratch)
+        facts = {"settings": self.settings.model_dump(), "photos": self.photos, "has_catalogue": self.has_catalogue}
+        write_text(folder / "shop.json", json.dumps(facts))
+
+    @classmethod
+    def load(cls, folder: Path) -> "Shop":
+        facts = json.loads((folder / "shop.json").read_text("utf-8"))
+        tables = {name: pl.read_parquet(folder / f"{name}.parquet", glob=False) for name in TABLES}
+        return cls(**facts | tables | {"settings": Settings.model_validate(facts["settings"])})
+
+
+def renumbered(table: pl.DataFrame, kept: Array, *columns: str) -> pl.DataFrame:
+    """Follow the rows that `columns` point at when only those `kept` remain."""
+    new_row = np.cumsum(kept, dtype=np.int32) - 1
+    for column in columns:
+        table = table.filter(kept[table[column].to_numpy()])
+        table = table.with_columns(pl.Series(column, new_row[table[column].to_numpy()]))
+    return table

@@ -1,0 +1,95 @@
+"""Encoding one picture or text while serving, and finding the garment that a photo shows."""
+
+import io
+import threading
+from functools import cache
+
+import numpy as np
+from PIL import Image
+
+from outfitter.encoding import load_head, loading
+from outfitter.errors import OutfitterError
+from outfitter.names import AUDIENCES, SLOTS, Audience, Slot
+from outfitter.queries import Seen
+from outfitter.settings import Encoders
+from outfitter.stock import Range
+from outfitter_models.arrays import Array, nearest, unit
+from outfitter_models.catalogue import BOTTOM, NO_SLOT
+from outfitter_models.content import PICTURE
+from outfitter_models.encoders import PictureEncoder, TextEncoder
+from outfitter_models.parser import Parser, at_most_photo_size, garments_in
+from outfitter_models.pictures import MAX_PIXELS, PictureError, open_picture
+
+VOTERS = 9
+
+
+def read_upload(content: bytes, at_least: int = MAX_PIXELS) -> Image.Image:
+    try:
+        return open_picture(io.BytesIO(content), at_least)
+    except PictureError as error:
+        raise OutfitterError(f"The picture cannot be used: {error}") from error
+
+
+class Sight:
+    """Each model loads on first use."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self._pictures = cache(lambda encoders: PictureEncoder(encoders.picture, encoders.picture_size))
+        self._texts = cache(lambda encoders: TextEncoder(encoders.text))
+        self._parser = cache(lambda encoders: Parser(load_head(encoders)))
+
+    def encode_pictures(self, encoders: Encoders, pictures: list[Image.Image]) -> Array:
+        with self.lock, loading(encoders.picture):
+            encoder = self._pictures(encoders)
+        return encoder.encode([encoder.prepare(picture) for picture in pictures])
+
+    def encode_text(self, encoders: Encoders, text: str) -> Array:
+        with self.lock:
+            with loading(encoders.text):
+                encoder = self._texts(encoders)
+            return np.asarray(encoder.encode([text])[0])
+
+    def garment_in(self, known: Range, upload: bytes, of: Slot | None, audience: Audience | None) -> tuple[Array, Seen]:
+        """The content vector of the garment meant. A picture that looks like a catalogue's own is taken whole."""
+        model, catalogue = known.release.model, known.catalogue
+        original = read_upload(upload)
+        if not model.space.picture.axes.any():
+            raise OutfitterError("This shop has no pictures to compare a photo with")
+        photo = at_most_photo_size(original)
+        with self.lock, loading("of the parser"):
+            parser = self._parser(model.settings.encoders)
+        worn = list(garments_in(photo, parser.masks([photo])[0]))
+        vectors = self.encode_pictures(model.settings.encoders, [photo, *(garment.picture for garment in worn)])
+        content = model.space.pictures_alone(vectors)
+        alike = nearest(unit(content[:, PICTURE]), catalogue.content[:, PICTURE], np.arange(catalogue.size), VOTERS)
+
+        choice, slot, box = 0, _vote(catalogue.slot, alike.article[0]), (0, 0, *photo.size)
+        if worn and not _is_product_shot(photo, vectors, model.space.picture.mean):
+            wanted = BOTTOM if of is None else SLOTS.index(of)
+            matching = [i for i, garment in enumerate(worn) if garment.slot == wanted]
+            if of and not matching:
+                found = ", ".join(SLOTS[garment.slot] for garment in worn)
+                raise OutfitterError(f"No {of} was found in the photo, only: {found}")
+            largest = max(range(len(worn)), key=lambda i: worn[i].picture.width * worn[i].picture.height)
+            choice = 1 + (matching[0] if matching else largest)
+            slot, box = worn[choice - 1].slot, worn[choice - 1].box
+        elif of:
+            slot = SLOTS.index(of)
+        left, top, right, bottom = (round(edge * original.width / photo.width) for edge in box)
+        return content[choice], Seen(
+            None if slot == NO_SLOT else SLOTS[slot],
+            audience or AUDIENCES[_vote(catalogue.audience, alike.article[choice])],
+            (left, top, min(right, original.width), min(bottom, original.height)),
+        )
+
+
+def _vote(values: Array, rows: Array) -> int:
+    options, counts = np.unique(values[rows[rows >= 0]], return_counts=True)
+    return int(options[counts.argmax()])
+
+
+def _is_product_shot(photo: Image.Image, vectors: Array, typical: Array) -> bool:
+    """Cutting a garment out of a product shot only spoils it, so the whole is then the more typical of a catalogue."""
+    typicality = unit(vectors[:, : len(typical)]) @ unit(typical)
+    return bool(typicality[0] >= typicality[1:].max() - 0.05)

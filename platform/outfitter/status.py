@@ -1,0 +1,73 @@
+"""What an operator wants to know about a home."""
+
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Any
+
+from outfitter import online, snapshots, store
+from outfitter.errors import UnavailableError
+from outfitter.home import Home
+from outfitter.journal import Journal
+from outfitter.release import Manifest
+
+
+@dataclass
+class ReleaseInfo:
+    """`validation` is each contender's MAP@12 on the last days of the build's data."""
+
+    name: str
+    live: bool
+    servable: bool
+    built: datetime
+    predicts_from: date
+    horizon_days: int
+    personal_model: str
+    validation: dict[str, float]
+    craft: dict[str, float]
+    counts: dict[str, int]
+    notes: list[str]
+
+
+def releases(home: Home) -> list[ReleaseInfo]:
+    """Newest first."""
+    manifests = [Manifest.read(home.releases / name) for name in reversed(home.release_names())]
+    return [describe_release(home, manifest) for manifest in manifests]
+
+
+def describe_release(home: Home, manifest: Manifest) -> ReleaseInfo:
+    summary = manifest.summary
+    return ReleaseInfo(
+        name=manifest.name,
+        live=[manifest.name] == home.promotions()[-1:],
+        servable=manifest.name in home.servable(),
+        built=manifest.built,
+        predicts_from=manifest.now,
+        horizon_days=summary.horizon,
+        personal_model=summary.personal_model,
+        validation=summary.validation,
+        craft=summary.craft,
+        counts=manifest.counts,
+        notes=manifest.notes,
+    )
+
+
+def status(home: Home) -> dict[str, Any]:
+    live, present = Manifest.read(home.release_folder(home.live())), snapshots.present_day(home.shop)
+    try:
+        loaded = online.loaded_snapshot(store.OnlineStore(home)) == home.shop.resolve().name
+        state = "up to date" if loaded else "behind; `outfitter refill` loads it"
+    except UnavailableError as error:
+        state = str(error)
+    with closing(Journal(home)) as journal:
+        return {
+            "live release": live.name,
+            "built": live.built.isoformat(timespec="seconds"),
+            "predicts from": live.now.isoformat(),
+            "data age in days": (date.today() - live.now).days,
+            "latest snapshot": present.isoformat(),
+            "online store": f"{'Redis' if store.redis_url() else 'SQLite'}, {state}",
+            "events": journal.count(),
+            "customers behind the journal": len(journal.pending()),
+            "catalogue edits": journal.edits().height,
+        }

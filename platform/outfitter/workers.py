@@ -1,0 +1,111 @@
+"""Running a function on Ray Train workers, or in this process."""
+
+import logging
+import os
+import secrets
+import shutil
+import tempfile
+import warnings
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import Any, Protocol, TypeVar, cast
+
+import torch
+
+from outfitter.cluster import cluster
+from outfitter.errors import OutfitterError
+from outfitter_models.team import Checkpoint, Team
+
+T = TypeVar("T")
+
+DEFAULT_CPU_WORKERS = 2
+RETRIES = 2
+CHECKPOINT_FILE = "state.pt"
+
+
+class Workers(Protocol):
+    def run(self, work: Callable[[Team], T]) -> T:
+        """Call `work` once on each member of a team, and return the first member's result."""
+
+
+class InProcess:
+    def run(self, work: Callable[[Team], T]) -> T:
+        return work(Team(device=torch.device("cuda" if torch.cuda.is_available() else "cpu")))
+
+
+class RayWorkers(ExitStack):
+    """Starts or joins a cluster only when there is work for it. `storage` must be visible to every node."""
+
+    def __init__(self, storage: Path, count: int | None = None) -> None:
+        super().__init__()
+        self.storage, self.count, self.connected = storage, count, False
+
+    def run(self, work: Callable[[Team], T]) -> T:
+        if not self.connected:
+            self.enter_context(cluster())
+            self.connected = True
+        import ray
+        from ray import train
+        from ray.train.torch import TorchTrainer
+
+        logging.getLogger("ray").setLevel(logging.CRITICAL)
+        logging.getLogger("ray.train").setLevel(logging.CRITICAL)
+        name = secrets.token_hex(6)
+        trainer = TorchTrainer(
+            partial(_on_worker, ray.put(work)),
+            scaling_config=train.ScalingConfig(**self._scaling(ray.cluster_resources(), ray.available_resources())),
+            run_config=train.RunConfig(
+                name=name,
+                storage_path=str(self.storage),
+                failure_config=train.FailureConfig(max_failures=RETRIES),
+                checkpoint_config=train.CheckpointConfig(num_to_keep=1),
+            ),
+        )
+        try:
+            with warnings.catch_warnings(record=True):  # Ray warns of its own use of its own deprecated settings.
+                checkpoint = trainer.fit().checkpoint
+            return cast(T, _load(checkpoint)["result"])
+        except train.TrainingFailedError as error:
+            raise OutfitterError(f"A Ray Train job failed {RETRIES + 1} times. {error}") from error
+        finally:
+            shutil.rmtree(self.storage / name, ignore_errors=True)
+
+    def _scaling(self, total: dict[str, float], free: dict[str, float]) -> dict[str, Any]:
+        import ray
+
+        gpus = int(total.get("GPU", 0))
+        cpus = max(free.get("CPU", 0), 1)
+        count = self.count or gpus or min(DEFAULT_CPU_WORKERS, int(cpus))
+        if 0 < gpus < count:
+            raise OutfitterError(f"--workers {count} needs {count} GPUs; the cluster has {gpus}")
+        # A worker lives on one node. Workers may share a core, or a job could wait for ever for one of its own.
+        node = min(node["Resources"]["CPU"] for node in ray.nodes() if node["Alive"] and "CPU" in node["Resources"])
+        share = min(node, cpus / count)
+        cores = int(share) or int(share * 100) / 100
+        return {"num_workers": count, "use_gpu": gpus > 0, "resources_per_worker": {"CPU": cores, "GPU": min(gpus, 1)}}
+
+
+def _on_worker(work: Any) -> None:
+    import ray
+    import ray.train.torch
+
+    context = ray.train.get_context()
+    rank = context.get_world_rank()
+    torch.set_num_threads(int(os.environ.get("OMP_NUM_THREADS", "1")))
+
+    def save(state: Checkpoint) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            if rank == 0:
+                torch.save(state, Path(folder, CHECKPOINT_FILE))
+            ray.train.report({}, ray.train.Checkpoint.from_directory(folder) if rank == 0 else None)
+
+    restored = ray.train.get_checkpoint()
+    team = Team(rank, context.get_world_size(), ray.train.torch.get_device(), save, _load(restored) if restored else {})
+    save({"result": ray.get(work)(team)})
+
+
+def _load(checkpoint: Any) -> Checkpoint:
+    with checkpoint.as_directory() as folder:
+        return cast(Checkpoint, torch.load(Path(folder, CHECKPOINT_FILE), map_location="cpu", weights_only=False))

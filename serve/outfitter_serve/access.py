@@ -1,0 +1,88 @@
+"""Who may call what."""
+
+import hmac
+import ipaddress
+import os
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from typing import Literal, get_args
+from urllib.parse import urlsplit
+
+from fastapi import Request
+from starlette.exceptions import HTTPException
+
+from outfitter.errors import OutfitterError
+
+Role = Literal["read", "write", "admin"]
+SHORTEST_KEY = 16
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+@dataclass(frozen=True, repr=False)
+class Keys:
+    """With no keys at all, the server is for this machine alone and anyone on it may do anything."""
+
+    by_role: Mapping[Role, tuple[str, ...]]
+
+    @classmethod
+    def from_environment(cls) -> "Keys":
+        by_role = {}
+        for role in get_args(Role):
+            variable = f"OUTFITTER_{role.upper()}_KEYS"
+            by_role[role] = tuple(key.strip() for key in os.environ.get(variable, "").split(",") if key.strip())
+            if any(len(key) < SHORTEST_KEY for key in by_role[role]):
+                raise OutfitterError(f"Each key in {variable} needs at least {SHORTEST_KEY} characters")
+        return cls(by_role)
+
+    @property
+    def required(self) -> bool:
+        return any(self.by_role.values())
+
+    def check_for(self, host: str) -> None:
+        if not self.required and not is_loopback(host):
+            raise OutfitterError(
+                f"Serving on {host} needs API keys. Set OUTFITTER_READ_KEYS, OUTFITTER_WRITE_KEYS and "
+                "OUTFITTER_ADMIN_KEYS; `openssl rand -hex 24` makes a good one."
+            )
+
+    def roles_of(self, authorization: str) -> set[Role]:
+        scheme, _, given = authorization.partition(" ")
+        return {
+            role
+            for role, keys in self.by_role.items()
+            if scheme.lower() == "bearer" and any(hmac.compare_digest(key.encode(), given.encode()) for key in keys)
+        }
+
+
+def needs(role: Role) -> Callable[[Request], Awaitable[None]]:
+    async def check(request: Request) -> None:
+        roles = request.scope["roles"]
+        if not roles:
+            raise HTTPException(401, "Send an API key as `Authorization: Bearer KEY`", {"WWW-Authenticate": "Bearer"})
+        if not roles & {role, "admin"}:
+            raise HTTPException(403, f"This needs a key for {role}")
+
+    return check
+
+
+def from_another_site(headers: Mapping[str, str]) -> bool:
+    """Whether a web page is using the visitor's browser to reach a server that has no keys.
+
+    A page that points its own name at 127.0.0.1 gives itself away by Host; any other, by Origin or Sec-Fetch-Site.
+    """
+    host = headers.get("host", "")
+    try:
+        local = is_loopback(urlsplit(f"//{host}").hostname or "")
+    except ValueError:
+        local = False
+    embedded = (
+        headers.get("sec-fetch-site", "none") not in ("none", "same-origin")
+        and headers.get("sec-fetch-dest") != "document"
+    )
+    return not local or embedded or headers.get("origin", f"http://{host}") != f"http://{host}"

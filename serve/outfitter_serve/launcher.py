@@ -1,0 +1,87 @@
+"""`outfitter serve`: start what is needed, serve until stopped, and leave nothing behind."""
+
+import logging
+import os
+import socket
+import tempfile
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack
+
+from outfitter import online, store
+from outfitter.cluster import cluster, is_external
+from outfitter.errors import OutfitterError
+from outfitter.home import Home
+from outfitter.index import Index, free_port, milvus_lite, milvus_uri
+from outfitter.progress import step
+from outfitter_serve.access import Keys
+
+
+def serve_home(home: Home, host: str, port: int, replicas: int, ready: Callable[[str], None]) -> None:
+    """Calls `ready` with the server's address, and returns only by an exception such as KeyboardInterrupt."""
+    check_address(host, port)
+    home.live()
+    store.check_redis()
+    if uri := milvus_uri():
+        Index(home, uri).drop_all_but(home.release_names())
+    elif is_external():
+        raise OutfitterError("With RAY_ADDRESS, set OUTFITTER_MILVUS_URI too: Milvus Lite serves only this machine")
+    with ExitStack() as stack:
+        stack.enter_context(home.exclusively("serve"))
+        with step("Starting the server"):
+            online.load(home)
+            uri = uri or stack.enter_context(milvus_lite(home))
+            os.environ.update(
+                _fast_ingress(stack.enter_context(tempfile.TemporaryDirectory(prefix="outfitter-"))) | dict(os.environ)
+            )
+            # Ray starts a spare worker for each CPU that it is told of, and each deployment needs only a sliver.
+            stack.enter_context(cluster(num_cpus=4 + replicas))
+            import ray
+            from ray import serve
+
+            from outfitter_serve.deployments import application
+
+            logging.getLogger("ray.serve").setLevel(logging.ERROR)
+            logs = {"enable_access_log": False}
+            serve.start(
+                http_options={"host": "127.0.0.1" if host == "localhost" else host, "port": port}, logging_config=logs
+            )
+            arguments = {"home": home.root, "milvus_uri": uri, "replicas": replicas}
+            if is_external():
+                stack.callback(serve.delete, home.name)
+                arguments["writer_resource"] = f"node:{ray.util.get_node_ip_address()}"
+            logging.getLogger("ray.serve").setLevel(logging.ERROR)
+            serve.run(application(arguments), name=home.name)
+        ready(f"http://{f'[{host}]' if ':' in host else host}:{port}")
+        threading.Event().wait()
+
+
+def check_address(host: str, port: int) -> None:
+    Keys.from_environment().check_for(host)
+    try:
+        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
+        raise OutfitterError(f"Cannot serve on {host}:{port}: {cause}. Choose another --port or --host.") from error
+
+
+def _fast_ingress(folder: str) -> dict[str, str]:
+    """HAProxy straight to the replicas, with files and ports of its own, so that servers can share a machine."""
+    files = {
+        "CONFIG_FILE_LOC": "haproxy.cfg",
+        "SOCKET_PATH": "admin.sock",
+        "EXPORTER_SOCKET_PATH": "exporter.sock",
+        "METRICS_SOCKET_PATH": "metrics.sock",
+        "SERVER_STATE_BASE": ".",
+        "SERVER_STATE_FILE": "server-state",
+        # Its log has customers' ids in the URLs. Nothing listens here.
+        "LOG_TARGET": "discarded.sock",
+    }
+    return {f"RAY_SERVE_HAPROXY_{name}": f"{folder}/{file}" for name, file in files.items()} | {
+        "RAY_SERVE_THROUGHPUT_OPTIMIZED": "1",
+        "RAY_SERVE_ENABLE_HA_PROXY": "1",
+        "RAY_SERVE_HAPROXY_METRICS_ENABLED": "0",
+        "RAY_SERVE_HAPROXY_METRICS_PORT": str(free_port()),
+        "RAY_SERVE_HAPROXY_NBTHREAD": str(min(max((os.cpu_count() or 1) // 4, 1), 4)),
+        "RAY_SERVE_HAPROXY_STARTUP_TIMEOUT_S": "120",
+    }
