@@ -4,9 +4,11 @@ from feast import Entity, FeatureView, Field, FileSource, ValueType
 from feast.data_format import ParquetFormat
 from feast.types import Bytes, Float32, String
 
-from outfitter_models.market import SALES_FEATURES
+from outfitter_models.sales import SALES_FEATURES
 
 TIMESTAMP = "event_timestamp"
+# With their keys declared, the views can be applied before their first snapshot exists.
+CUSTOMER_ID, ARTICLE_ID = Field(name="customer_id", dtype=String), Field(name="article_id", dtype=String)
 
 
 def _snapshots(view: str) -> FileSource:
@@ -21,7 +23,7 @@ customer_history = FeatureView(
     name="customer_history",
     description="A customer's latest 1,000 entries in the shop's files, packed, and their attributes as JSON.",
     entities=[customer],
-    schema=[Field(name="history", dtype=Bytes), Field(name="attributes", dtype=String)],
+    schema=[CUSTOMER_ID, Field(name="history", dtype=Bytes), Field(name="attributes", dtype=String)],
     source=_snapshots("customer_history"),
 )
 
@@ -29,7 +31,7 @@ customer_recent = FeatureView(
     name="customer_recent",
     description="A customer's latest 1,000 entries in the journal of events, packed. Written online only.",
     entities=[customer],
-    schema=[Field(name="recent", dtype=Bytes)],
+    schema=[CUSTOMER_ID, Field(name="recent", dtype=Bytes)],
     source=_snapshots("customer_recent"),
 )
 
@@ -37,7 +39,7 @@ article_sales = FeatureView(
     name="article_sales",
     description="How an article and its product have been selling.",
     entities=[article],
-    schema=[Field(name=name, dtype=Float32) for name in SALES_FEATURES],
+    schema=[ARTICLE_ID, *(Field(name=name, dtype=Float32) for name in SALES_FEATURES)],
     source=_snapshots("article_sales"),
 )
 

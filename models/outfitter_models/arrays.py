@@ -18,7 +18,12 @@ SCORES_AT_ONCE = 8_000_000
 
 def compiled(function: F) -> F:
     """Compile with Numba. Sums may be reordered, so that loops vectorise; NaN and infinity keep their meaning."""
-    options = {"cache": True, "nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+    options: dict[str, Any] = {
+        "cache": True,
+        "nogil": True,
+        "error_model": "numpy",
+        "fastmath": {"reassoc", "contract"},
+    }
     config: Any = numba.config
     chosen, config.CACHE_DIR = config.CACHE_DIR, _compiled_folder(config.CACHE_DIR)
     try:

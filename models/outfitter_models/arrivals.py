@@ -4,7 +4,8 @@ import numpy as np
 
 from outfitter_models.arrays import Neighbours, nearest, offsets_of
 from outfitter_models.catalogue import LINKS, Catalogue
-from outfitter_models.market import LOOK_ALIKE, PRICE, SALES_7D, Market, borrowed
+from outfitter_models.market import LOOK_ALIKE, Market
+from outfitter_models.sales import PRICE, SALES_7D, borrowed
 
 
 def with_arrivals(old: Catalogue, market: Market, arrivals: Catalogue) -> tuple[Catalogue, Market]:

@@ -5,8 +5,11 @@ from scipy import sparse
 
 from outfitter_models.arrays import Array, Neighbours, top_scored
 from outfitter_models.catalogue import Catalogue
-from outfitter_models.complements import SHORTLIST, Complements, Queries, closest_paired
-from outfitter_models.market import LAST_WEEK, SALES_28D, Market
+from outfitter_models.complement_signals import closest_paired
+from outfitter_models.complements import SHORTLIST, Complements
+from outfitter_models.market import Market
+from outfitter_models.queries import Queries
+from outfitter_models.sales import LAST_WEEK, SALES_28D
 
 NEAREST_SOURCES = 200
 
@@ -39,10 +42,11 @@ def scores(
         return np.asarray(
             closest_paired(pairings, model.similar_sources(queries, slot, NEAREST_SOURCES))[:, rows] + own
         )
-    stylist = model.stylist
-    conditions, targets = stylist.conditions(queries.content, slot), stylist.targets(catalogue.content[rows])
+    stylist, rack = model.stylist, model.rack(slot, queries.audience)
+    places = np.searchsorted(rack.rows, rows)
+    conditions, targets = stylist.conditions(queries.content, slot), rack.targets[places]
     if method == "craft":
-        return stylist.closeness(stylist.samples(conditions), targets)
+        return np.asarray(stylist.closeness(stylist.samples(conditions), targets) - rack.crowding[places])
     return -stylist.judged(conditions, np.broadcast_to(targets, (len(conditions), *targets.shape)))
 
 

@@ -6,16 +6,16 @@ import numpy as np
 
 from outfitter_models.arrays import Array, offsets_of
 from outfitter_models.catalogue import NO_SLOT, UNDATED, Catalogue
-from outfitter_models.complements import Complements, prior_blend, queries_for
+from outfitter_models.complements import Complements, prior_blend
 from outfitter_models.metrics import Truth
 from outfitter_models.networks import STYLE_WIDTH, Stylist
 from outfitter_models.pairs import Garments, Pairs
+from outfitter_models.queries import queries_for
 from outfitter_models.ranker import Examples, Ranker, fit_ranker
 
 LESSONS = 9000
 MIN_LISTS = 150
-RIVALS_KEPT = 60
-MAX_TREES = 250
+RIVALS_KEPT = 100
 UNSEEN_PRODUCTS_SHARE, UNSEEN_GROUPS_SHARE = 0.15, 0.08
 
 
@@ -61,8 +61,7 @@ def fit_blend(lessons: Sequence[Examples], seed: int) -> Ranker:
         return prior_blend()
     examples = Examples.joined(lessons)
     checking = np.repeat(np.arange(examples.lists) % 5 == 0, np.diff(examples.offsets))
-    trial = fit_ranker(examples.where(~checking), MAX_TREES, seed, examples.where(checking))
-    return fit_ranker(examples, len(trial.leaf_values), seed)
+    return fit_ranker(examples, seed, start=fit_ranker(examples.where(~checking), seed, examples.where(checking)))
 
 
 def fit_rating_head(

@@ -11,6 +11,7 @@ from outfitter_models.pictures import COLOUR_WIDTH
 PICTURE, COLOUR, TEXT, ATTRIBUTES = PARTS = slice(0, 128), slice(128, 176), slice(176, 224), slice(224, 288)
 CONTENT_WIDTH = ATTRIBUTES.stop
 LOOK_WIDTH = 64
+SIGHT_WEIGHTS = (1.0, 0.6, 0.4, 0.3)
 FIT_ROWS = 20_000
 
 
@@ -84,6 +85,11 @@ class ContentSpace(NamedTuple):
     def looks(self, content: Array) -> Array:
         """A short unit vector, for comparing many articles quickly."""
         return unit(self.look.apply(content))
+
+
+def by_sight(content: Array) -> Array:
+    """Unit vectors in which the picture counts most, and colour, words and attributes break its ties."""
+    return unit(np.hstack([weight * unit(content[:, part]) for part, weight in zip(PARTS, SIGHT_WEIGHTS, strict=True)]))
 
 
 def _width(part: slice) -> int:

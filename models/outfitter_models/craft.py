@@ -22,6 +22,7 @@ MIN_PAIRS = 40
 ROUNDS = 6
 MATCH_BATCH, CRAFT_BATCH = 512, 256
 TEMPERATURE = 0.12
+ENERGY_WEIGHT = 30
 HELD_OUT_SHARE, HELD_OUT_PAIRS, RIVALS = 0.05, 1200, 1000
 COLLAPSED_BELOW = 0.15
 
@@ -32,8 +33,9 @@ class Recipe:
     steps: int | None = None
     seed: int = 0
 
-    def steps_for(self, pairs: int, batch: int, epochs: int) -> int:
-        return self.steps or int(np.clip(epochs * pairs / batch, 300, 1500))
+    def steps_for(self, pairs: Pairs, batch: int, epochs: int) -> int:
+        """Many pairs of few garments soon have nothing more to teach."""
+        return self.steps or int(np.clip(min(epochs * pairs.size / batch, len(np.unique(pairs.source)) / 3), 300, 1200))
 
 
 class Trained(NamedTuple):
@@ -103,7 +105,7 @@ def _descend(loss: Tensor, optimiser: torch.optim.Optimizer, team: Team) -> None
 
 def _fit_matcher(stylist: Stylist, garments: Garments, pairs: Pairs, recipe: Recipe, team: Team) -> None:
     """Each wish must pick its partner out from the batch's other garments of that slot and audience."""
-    steps, matcher = recipe.steps_for(pairs.size, MATCH_BATCH, epochs=8), stylist.matcher.train()
+    steps, matcher = recipe.steps_for(pairs, MATCH_BATCH, epochs=8), stylist.matcher.train()
     optimiser = torch.optim.AdamW(matcher.parameters(), 2e-3, weight_decay=0.1, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 3e-3, total_steps=steps + 10, pct_start=0.1)
     tensor = partial(torch.as_tensor, device=team.device)
@@ -137,7 +139,7 @@ class Game(nn.Module):
         super().__init__()
         self.average, self.discriminator, self.team = generator, discriminator, team
         self.generator = generator if generator.published else copy.deepcopy(generator)
-        rate, betas = (2e-4, (0.9, 0.999)) if generator.published else (5e-4, (0.5, 0.99))
+        rate, betas = (2e-4, (0.9, 0.999)) if generator.published else (2e-3, (0.5, 0.99))
         self.optimisers = [
             torch.optim.Adam(player.parameters(), rate, betas, fused=True) for player in (discriminator, self.generator)
         ]
@@ -168,7 +170,7 @@ class Game(nn.Module):
         # The energy score is least when the samples have the data's distribution, so it resists collapse.
         energy = ((fake - real).norm(dim=1) + (twin - real).norm(dim=1) - (fake - twin).norm(dim=1)).mean()
         fooling = functional.softplus(-self.discriminator(condition, fake)).mean()
-        _descend(fooling + 30 * energy, self.optimisers[1], self.team)
+        _descend(fooling + ENERGY_WEIGHT * energy, self.optimisers[1], self.team)
         with torch.no_grad():
             torch._foreach_lerp_(list(self.average.parameters()), list(self.generator.parameters()), 0.02)
 
@@ -195,7 +197,7 @@ def _play(stylist: Stylist, garments: Garments, pairs: Pairs, held_out: Pairs, r
     if "game" in team.restored:
         game.restore(team.restored["game"])
     best: dict[str, Any] = team.restored.get("best", {"merit": -np.inf})
-    steps = max(recipe.steps_for(pairs.size, CRAFT_BATCH, epochs=4) // ROUNDS, 1)
+    steps = max(recipe.steps_for(pairs, CRAFT_BATCH, epochs=4) // ROUNDS, 1)
     judge = _examiner(stylist, garments, targets, held_out)
     for number in range(team.restored.get("rounds", 0), ROUNDS):
         seed = (recipe.seed, team.rank, number)
@@ -210,7 +212,8 @@ def _play(stylist: Stylist, garments: Garments, pairs: Pairs, held_out: Pairs, r
         game.eval()
         team.average(buffer for buffer in game.buffers() if buffer.is_floating_point())
         recall, spread = judge()
-        if (merit := recall - (spread < COLLAPSED_BELOW)) >= best["merit"]:
+        # A later round has the better samples, unless its recall is worse by more than chance.
+        if (merit := recall - (spread < COLLAPSED_BELOW) + 0.01 * number) >= best["merit"]:
             best = {"merit": merit, "recall": recall, "spread": spread, "state": copy.deepcopy(stylist.state_dict())}
         team.save({"rounds": number + 1, "game": game.snapshot(), "best": best})
     stylist.load_state_dict(best["state"])

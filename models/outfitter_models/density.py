@@ -4,7 +4,7 @@ import numpy as np
 
 from outfitter_models.arrays import Array, nearest
 from outfitter_models.catalogue import Catalogue
-from outfitter_models.complements import by_sight
+from outfitter_models.content import by_sight
 
 DENSITIES = ("common", "middling", "rare")
 NEIGHBOURS = 25

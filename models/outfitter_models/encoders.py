@@ -49,7 +49,7 @@ class Backbone:
         sized = timm.models.get_pretrained_cfg(name, allow_unregistered=True)
         options = {"img_size": size} if sized and sized.fixed_input_size else {}
         model = timm.create_model(name, pretrained=True, num_classes=0, **options)  # type: ignore[arg-type]
-        config = timm.data.resolve_model_data_config(model)  # type: ignore[attr-defined]
+        config = timm.data.resolve_model_data_config(model)  # type: ignore[attr-defined, no-untyped-call]
         self.size, self.device, self.dtype = size, device, fastest_dtype(device)
         self.model = model.eval().to(device, self.dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.mean, self.std = (255 * torch.tensor(config[key], device=device) for key in ("mean", "std"))

@@ -58,7 +58,7 @@ class Histories(NamedTuple):
 @compiled
 def _first_from(histories: Histories, customers: Array, day: int) -> Array:
     """For each customer, the position of their first entry on or after `day`."""
-    positions = histories.offsets[customers + 1]
+    positions: Array = histories.offsets[customers + 1]
     for i, customer in enumerate(customers):
         while positions[i] > histories.offsets[customer] and histories.entries[positions[i] - 1].day >= day:
             positions[i] -= 1

@@ -28,7 +28,7 @@ class Truth(NamedTuple):
 
     def holds(self, owners: Array, articles: Array) -> Array:
         keys = _keys(owners, articles)
-        return np.asarray(np.append(self.keys, -2)[np.searchsorted(self.keys, keys)] == keys) & (articles >= 0)
+        return np.asarray((np.append(self.keys, -2)[np.searchsorted(self.keys, keys)] == keys) & (articles >= 0))
 
     def counts(self, lists: int) -> Array:
         return np.bincount(self.owners, minlength=lists)

@@ -12,6 +12,8 @@ from outfitter_models.content import CONTENT_WIDTH, PICTURE
 STYLE_WIDTH = 64
 HIDDEN = 256
 SAMPLES = 32
+# With as many dimensions of noise as of style, the generator passes a blur through and misses modes.
+NOISE_WIDTH = 8
 
 
 def three_layers(inputs: int, outputs: int, batch_norm: bool) -> nn.Sequential:
@@ -44,11 +46,12 @@ class Generator(nn.Module):
     def __init__(self, conditions: int, width: int, published: bool) -> None:
         super().__init__()
         self.width, self.published = width, published
-        self.layers = three_layers(conditions + width, width, batch_norm=published)
+        self.noise_width = width if published else NOISE_WIDTH
+        self.layers = three_layers(conditions + self.noise_width, width, batch_norm=published)
 
     def noise(self, count: int, random: torch.Generator | None = None) -> Tensor:
         """Uniform on the unit sphere, which is the scale of styles too."""
-        return functional.normalize(torch.randn(count, self.width, generator=random))
+        return functional.normalize(torch.randn(count, self.noise_width, generator=random))
 
     def forward(self, condition: Tensor, noise: Tensor) -> Tensor:
         if self.published:
@@ -145,6 +148,13 @@ class Stylist(nn.Module):
         apart = squared_distances(samples, targets) / (float(self.spread) * (0.02 if self.published else 0.4))
         nearest = apart.min(axis=1)
         return np.asarray(np.log(np.exp(nearest[:, None] - apart).mean(axis=1)) - nearest)
+
+    def crowding(self, targets: Array) -> Array:
+        """The log density of candidates around each of them. Samples that land in a crowd are shared among it."""
+        if self.published or not len(targets):
+            return np.zeros(len(targets), np.float32)
+        crowd = targets[None, :: len(targets) // 1000 + 1]
+        return np.concatenate([self.closeness(crowd, targets[span])[0] for span in spans(len(targets), 4096)])
 
     @torch.inference_mode()
     def judged(self, conditions: Array, targets: Array) -> Array:

@@ -4,7 +4,8 @@ import numpy as np
 
 from outfitter_models.arrays import Array, best
 from outfitter_models.catalogue import AUDIENCES_MIX, BAG, BOTTOM, DRESS, OUTERWEAR, SHOES, TOP
-from outfitter_models.complements import Complements, Queries, queries_for
+from outfitter_models.complements import Complements
+from outfitter_models.queries import Queries, queries_for
 
 OPTIONS = 16
 REUSE_COST = 6.0

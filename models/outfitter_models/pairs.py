@@ -83,6 +83,9 @@ class Pairs(NamedTuple):
     def where(self, kept: Array) -> "Pairs":
         return Pairs(*(column[kept] for column in self))
 
+    def during(self, days: range) -> "Pairs":
+        return self.where((self.day >= days.start) & (self.day < days.stop))
+
     def before(self, now: int) -> "Pairs":
         """The pairs known on the morning of `now`, with old baskets weighing less."""
         known = self.where(self.day < now)

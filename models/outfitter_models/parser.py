@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from outfitter_models import catalogue
-from outfitter_models.arrays import Array, spans
+from outfitter_models.arrays import Array
 from outfitter_models.encoders import CPU, Backbone
 from outfitter_models.pictures import WHITE
 
@@ -27,16 +27,17 @@ SLOT_OF_CLASS = {
 }
 
 BACKBONE, SIZE, LAYERS = "vit_small_patch14_dinov2.lvd142m", (336, 224), (7, 11)
-FEATURES, WIDTH, UPSCALE = 384 * len(LAYERS), 96, 4
+FEATURES, WIDTH, UPSCALE = 384 * len(LAYERS), 128, 4
 MASK_SIZE = (SIZE[0] // 14 * UPSCALE, SIZE[1] // 14 * UPSCALE)
 PHOTO_SIDE = 800
+EDGE_SIZE = (168, 112)
 SHIPPED = "parser_head.npz"
 # A smaller region, as a share of the photo, is a collar or a stray patch.
 SMALLEST_GARMENT = 0.015
 
 
 class Garment(NamedTuple):
-    """`box` is (left, top, right, bottom) in pixels. `picture` is the garment alone on white, as a catalogue shows it."""
+    """`box` is (left, top, right, bottom) in pixels. `picture` is the garment alone on white, as in a catalogue."""
 
     slot: int
     box: tuple[int, int, int, int]
@@ -61,10 +62,13 @@ class Head(nn.Module):
         self.classify = nn.Sequential(nn.Conv2d(WIDTH, len(CLASSES) * UPSCALE**2, 1), nn.PixelShuffle(UPSCALE))
 
     def forward(self, patches: Tensor) -> Tensor:
+        return torch.as_tensor(self.classify(self.hidden(patches)))
+
+    def hidden(self, patches: Tensor) -> Tensor:
         hidden = self.reduce(patches)
         for block in self.context:
             hidden = hidden + block(hidden)
-        return torch.as_tensor(self.classify(hidden))
+        return torch.as_tensor(hidden)
 
     def save(self, file: IO[bytes]) -> None:
         np.savez_compressed(file, **{name: value.half().cpu().numpy() for name, value in self.state_dict().items()})
@@ -91,12 +95,35 @@ class Parser:
 
     @torch.no_grad()
     def masks(self, photos: Sequence[Image.Image]) -> list[Array]:
-        """A class for each pixel of each photo."""
-        logits = self.head(self.patches(photos).float()).cpu()
+        """A class for each pixel of each photo, from the mean of what it and its mirror image show."""
+        plain, turned = self.head(self.patches([*photos, *map(ImageOps.mirror, photos)]).float()).chunk(2)
+        chances = functional.interpolate((plain + turned.flip(3)) / 2, EDGE_SIZE, mode="bilinear").softmax(1)
+        colours = np.stack([np.asarray(photo.resize(EDGE_SIZE[::-1]).convert("YCbCr")) for photo in photos])
+        chances = _along_edges(chances, torch.tensor(colours, device=chances.device).movedim(3, 1).float()).cpu()
         return [
             functional.interpolate(scores[None], photo.size[::-1], mode="bilinear")[0].max(0).indices.byte().numpy()
-            for scores, photo in zip(logits, photos, strict=True)
+            for scores, photo in zip(chances, photos, strict=True)
         ]
+
+
+def _along_edges(chances: Tensor, colours: Tensor) -> Tensor:
+    """Let pixels of like colour share their chances, which moves the patches' coarse borders onto the cloth's."""
+    steps = [
+        (down * far, right * far)
+        for far in (1, 2, 4, 8)
+        for down in (-1, 0, 1)
+        for right in (-1, 0, 1)
+        if down or right
+    ]
+    colours = colours * colours.new_tensor([1, 2, 2])[:, None, None]
+    apart = torch.stack([(colours - colours.roll(step, (2, 3))).square().sum(1, keepdim=True).sqrt() for step in steps])
+    shares = (-apart / 6).softmax(0)
+    for _ in range(6):
+        shared = torch.zeros_like(chances)
+        for share, step in zip(shares, steps, strict=True):
+            shared.addcmul_(share, chances.roll(step, (2, 3)))
+        chances = shared
+    return chances
 
 
 def at_most_photo_size(photo: Image.Image) -> Image.Image:
@@ -121,44 +148,3 @@ def garments_in(photo: Image.Image, mask: Array) -> Iterator[Garment]:
         picture = Image.new("RGB", (alone.width + 2 * margin, alone.height + 2 * margin), WHITE)
         picture.paste(alone, (margin, margin))
         yield Garment(slot, box, picture)
-
-
-def fit_head(parser: Parser, photos: Sequence[Image.Image], masks: Sequence[Array], epochs: int, seed: int) -> Head:
-    """Each photo is also learned mirrored. The backbone is frozen, so its patches are computed once."""
-    photos = [*photos, *(photo.transpose(Image.Transpose.FLIP_LEFT_RIGHT) for photo in photos)]
-    small = np.stack(
-        [np.asarray(Image.fromarray(mask).resize(MASK_SIZE[::-1], Image.Resampling.NEAREST)) for mask in masks]
-    )
-    labels = torch.tensor(np.concatenate([small, small[:, :, ::-1]])).long().to(parser.backbone.device)
-    patches = torch.cat([parser.patches(photos[span]).half() for span in spans(len(photos), 8)])
-    with torch.random.fork_rng():
-        torch.manual_seed(seed)
-        head = Head().to(parser.backbone.device)
-        batches = [batch for _ in range(epochs) for batch in torch.randperm(len(photos)).split(16)]
-        optimiser = torch.optim.AdamW(head.parameters(), weight_decay=0.1)
-        schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 4e-3, total_steps=len(batches) + 10, pct_start=0.15)
-        for batch in batches:
-            logits, truth = head(patches[batch].float()), functional.one_hot(labels[batch], len(CLASSES)).movedim(3, 1)
-            chances = logits.softmax(1)
-            overlap = (chances * truth).sum((0, 2, 3))
-            soft_iou = (overlap + 1) / ((chances + truth).sum((0, 2, 3)) - overlap + 1)
-            optimiser.zero_grad()
-            (functional.cross_entropy(logits, labels[batch]) + 0.5 * (1 - soft_iou[1:].mean())).backward()
-            optimiser.step()
-            schedule.step()
-    return head.eval()
-
-
-def overlaps(predicted: Sequence[Array], truth: Sequence[Array]) -> dict[str, float]:
-    """Intersection over union for each class, and for tops and outerwear as one, over all pixels of all photos."""
-    kinds = len(CLASSES)
-    counts = sum(
-        np.bincount((a * kinds + b).ravel(), minlength=kinds**2) for a, b in zip(predicted, truth, strict=True)
-    )
-    confusion = np.reshape(counts, (kinds, kinds))
-
-    def iou(*classes: int) -> float:
-        both = confusion[np.ix_(classes, classes)].sum()
-        return float(both / max(confusion[list(classes)].sum() + confusion[:, classes].sum() - both, 1))
-
-    return {name: iou(kind) for kind, name in enumerate(CLASSES)} | {"top or outerwear": iou(TOP, OUTERWEAR)}

@@ -9,15 +9,14 @@ from outfitter_models.arrays import Array, best, offsets_of, spans
 from outfitter_models.history import PURCHASE, Customers, Histories
 from outfitter_models.metrics import Truth, average_precision
 from outfitter_models.personal import Personal
-from outfitter_models.ranker import Examples, Ranker, fit_ranker
+from outfitter_models.ranker import SMALL, Examples, Ranker, fit_ranker
 
 K = 12
 MAX_CUTOFFS = 104
 BUYERS_IN_ALL, BUYERS_PER_CUTOFF = 60_000, 15_000
 VALIDATION_SHARE = 0.2
 MIN_LISTS = 100
-RIVALS_KEPT = 80
-MAX_TREES = 400
+RIVALS_KEPT = 100
 
 # The baselines, as weights on the ranker's own features.
 RULES = {
@@ -76,13 +75,13 @@ def plan_cutoffs(histories: Histories, customers: int, days: range, horizon: int
     ]
 
 
-def examples_at(cutoff: Cutoff, everyone: Customers, personal: Personal, seed: int) -> Examples:
-    """The buyers' candidates on that morning. A list that holds nothing they bought teaches nothing, and is dropped."""
+def examples_at(cutoff: Cutoff, customers: Customers, histories: Histories, personal: Personal, seed: int) -> Examples:
+    """`customers` are the buyers on that morning. A list that holds nothing they bought is dropped."""
     allowed, parts = np.ones(personal.catalogue.size, bool), []
     for span in spans(len(cutoff.buyers), 256):
         buyers = cutoff.buyers[span]
-        truth = purchases_during(everyone.histories, cutoff.days, buyers)
-        found = personal.candidates(everyone.before(cutoff.days.start, buyers), K, allowed)
+        truth = purchases_during(histories, cutoff.days, buyers)
+        found = personal.candidates(customers.part(span), K, allowed)
         owner = np.repeat(np.arange(len(buyers)), np.diff(found.offsets))
         # Average precision divides a hit by the number bought. The root of that wastes fewer of the examples.
         bought = np.minimum(truth.counts(len(buyers)), K)
@@ -94,7 +93,7 @@ def examples_at(cutoff: Cutoff, everyone: Customers, personal: Personal, seed: i
 
 
 def choose_ranker(cutoffs: Sequence[Cutoff], examples: Sequence[Examples], names: Sequence[str], seed: int) -> Verdict:
-    """Fit on the older cut-offs and compare with the baselines on the newest. A winning ranker is refitted on all."""
+    """Fit on the older cut-offs and compare with the baselines on the newest. A winning ranker then learns from all."""
     contenders = {name: Ranker.linear(np.array([rule.get(n, 0) for n in names])) for name, rule in RULES.items()}
     older = [part for part, cutoff in zip(examples, cutoffs, strict=True) if not cutoff.validates]
     newest = [part for part, cutoff in zip(examples, cutoffs, strict=True) if cutoff.validates]
@@ -102,14 +101,13 @@ def choose_ranker(cutoffs: Sequence[Cutoff], examples: Sequence[Examples], names
         return Verdict("repurchase", contenders["repurchase"], {})
 
     check = Examples.joined(newest)
-    thinned = check.thinned(RIVALS_KEPT, seed)
-    contenders = {"ranker": fit_ranker(Examples.joined(older), MAX_TREES, seed, thinned)} | contenders
+    contenders = {"ranker": fit_ranker(Examples.joined(older), seed, check)} | contenders
     buyers = sum(len(cutoff.buyers) for cutoff in cutoffs if cutoff.validates)
     validation = {name: summed_precision(ranker, check) / buyers for name, ranker in contenders.items()}
     name = max(validation, key=validation.__getitem__)
     if name == "ranker":
-        trees = len(contenders[name].leaf_values)
-        contenders[name] = fit_ranker(Examples.joined([*older, thinned]), int(trees * 1.15), seed)
+        everything = Examples.joined([*older, check.thinned(RIVALS_KEPT, seed)])
+        contenders[name] = fit_ranker(everything, seed, start=None if everything.lists < SMALL else contenders[name])
     return Verdict(name, contenders[name], validation)
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import IO
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from outfitter_models.arrays import Array
 
@@ -30,10 +30,12 @@ def open_picture(file: Path | IO[bytes], at_least: int) -> Image.Image:
                 raise ValueError(f"{stored.width} × {stored.height} is over the limit of {MAX_PIXELS:,} pixels")
             stored.draft("RGB", (at_least, at_least))
             picture = ImageOps.exif_transpose(stored)
+            if picture.mode.startswith("I;16"):
+                picture = picture.point(lambda value: value / 257)
             if picture.has_transparency_data:
                 picture = Image.alpha_composite(Image.new("RGBA", picture.size, WHITE), picture.convert("RGBA"))
             return picture.convert("RGB")
-    except Image.UnidentifiedImageError as error:
+    except UnidentifiedImageError as error:
         raise PictureError("not a picture in a known format") from error
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise PictureError(str(error)) from error

@@ -1,15 +1,18 @@
 """A listwise ranker: a linear model, corrected by boosted trees that are evaluated many candidates at a time."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from outfitter_models.arrays import Array, compiled, offsets_of
+from outfitter_models.arrays import Array, compiled, offsets_of, spans
 
 # A tree's leaves are the bits of one 32-bit word.
 MAX_LEAVES = 32
 BLOCK = 256
+# With fewer lists than this, trees learn in smaller steps and from more of each list.
+SMALL = 4000
 
 
 class Examples(NamedTuple):
@@ -54,7 +57,10 @@ class Ranker(NamedTuple):
 
     @classmethod
     def linear(cls, weights: Array) -> "Ranker":
-        return _compile(np.asarray(weights, np.float32), [], np.abs(weights))
+        no_splits = np.zeros(1, np.int32), np.zeros(0, np.int32), np.zeros(0, np.float32), np.zeros(0, np.uint32)
+        return cls(
+            weights.astype(np.float32), *no_splits, np.zeros((0, MAX_LEAVES), np.float32), np.zeros(len(weights))
+        )
 
     def score(self, features: Array, count: int | None = None) -> Array:
         """Scores of the first `count` columns of `features`, by default all."""
@@ -72,56 +78,64 @@ def fit_linear(examples: Examples, ridge: float = 10.0) -> Ranker:
         value, gradient, _ = softmax_loss(
             (scaled / scale).astype(np.float32) @ features, examples.offsets, examples.targets
         )
-        return (value + ridge * scaled @ scaled / 2) / total, (features @ gradient / scale + ridge * scaled) / total
+        return float(value + ridge * scaled @ scaled / 2) / total, (
+            features @ gradient / scale + ridge * scaled
+        ) / total
 
     scaled = minimize(loss, np.zeros(len(scale)), jac=True, method="L-BFGS-B", options={"maxiter": 60}).x
-    return Ranker.linear(scaled / scale)._replace(importance=np.abs(scaled))
+    return Ranker.linear(scaled / scale)
 
 
-def fit_ranker(examples: Examples, trees: int, seed: int, check: Examples | None = None, **options: Any) -> Ranker:
-    """With `check`, keep only as many of the trees as improve its loss."""
+def fit_ranker(examples: Examples, seed: int, check: Examples | None = None, start: Ranker | None = None) -> Ranker:
+    """With `check`, keep only as many trees as improve its loss. With `start`, add a third as many trees to that."""
     import lightgbm
 
-    linear = fit_linear(examples)
+    ranker = start or fit_linear(examples)
+    small = examples.lists < SMALL
+    trees = len(start.leaf_values) // 3 if start else 360 if small else 210
     if not trees:
-        return linear
-
-    def objective(scores: Array, _: object) -> tuple[Array, Array]:
-        return softmax_loss(scores, examples.offsets, examples.targets)[1:]
-
-    def dataset(part: Examples, **more: Any) -> lightgbm.Dataset:
-        return lightgbm.Dataset(part.features.T, part.targets, init_score=linear.score(part.features), **more)
-
+        return ranker
+    hard, base = _hardest(examples, ranker, 60 if small else 24, seed)
+    training = lightgbm.Dataset(hard.features.T, hard.targets, init_score=base)
     parameters = {
-        "objective": objective,
+        "objective": lambda scores, _: softmax_loss(scores, hard.offsets, hard.targets)[1:],
         "metric": "none",
-        "learning_rate": 0.035 if examples.lists < 5000 else 0.08,
+        "learning_rate": 0.035 if small else 0.09,
         "num_leaves": MAX_LEAVES,
         # Random thresholds keep the trees from learning single articles by heart.
         "extra_trees": True,
         "min_sum_hessian_in_leaf": 2,
         "lambda_l2": 30,
         "feature_fraction": 0.3,
+        "feature_pre_filter": False,
         "max_bin": 63,
         "use_missing": False,
         "deterministic": True,
         "force_col_wise": True,
         "seed": seed,
         "verbosity": -1,
-    } | options
-    training = dataset(examples)
-    stopping: dict[str, Any] = {}
+    }
+    grown = [tree["tree_structure"] for tree in lightgbm.train(parameters, training, trees).dump_model()["tree_info"]]
     if check is not None:
-        stopping = {
-            "valid_sets": [dataset(check, reference=training)],
-            "feval": lambda scores, _: ("loss", softmax_loss(scores, check.offsets, check.targets)[0], False),
-            "callbacks": [lightgbm.early_stopping(40, verbose=False)],
-        }
-    booster = lightgbm.train(parameters, training, trees, **stopping)
-    ranker = _compile(
-        linear.weights, [tree["tree_structure"] for tree in booster.dump_model()["tree_info"]], np.zeros(0)
-    )
+        grown = grown[: _trees_that_help(ranker, grown, check)]
+    ranker = _with_trees(ranker, grown)
     return ranker._replace(importance=_importance(ranker, examples, seed))
+
+
+def _hardest(examples: Examples, ranker: Ranker, rivals: int, seed: int) -> tuple[Examples, Array]:
+    """Sample each list's likely rivals more often. Returns them, and their scores corrected for those chances."""
+    scores, sizes = ranker.score(examples.features), np.diff(examples.offsets)
+    odds = np.exp((scores - np.repeat(np.maximum.reduceat(scores, examples.offsets[:-1]), sizes)) / 2)
+    chance = np.clip(rivals * odds / np.repeat(np.add.reduceat(odds, examples.offsets[:-1]), sizes), 0.03, 1)
+    kept = (examples.targets > 0) | (np.random.default_rng(seed).random(len(scores)) < chance)
+    return examples.where(kept), (scores - np.log(chance))[kept]
+
+
+def _trees_that_help(ranker: Ranker, trees: Sequence[dict[str, Any]], check: Examples, stride: int = 30) -> int:
+    nothing = Ranker.linear(np.zeros_like(ranker.weights))
+    gains = (_with_trees(nothing, trees[span]).score(check.features) for span in spans(len(trees), stride))
+    stages = accumulate(gains, initial=ranker.score(check.features))
+    return stride * int(np.argmin([softmax_loss(scores, check.offsets, check.targets)[0] for scores in stages]))
 
 
 @compiled
@@ -156,12 +170,12 @@ def _importance(ranker: Ranker, examples: Examples, seed: int) -> Array:
     return np.asarray(np.maximum(rises, 0) / targets.sum())
 
 
-def _compile(weights: Array, trees: Sequence[dict[str, Any]], importance: Array) -> Ranker:
+def _with_trees(ranker: Ranker, trees: Sequence[dict[str, Any]]) -> Ranker:
     """Lay LightGBM's trees out as in QuickScorer (Lucchese et al., 2015): leaves numbered from the left."""
     features: list[int] = []
     thresholds: list[float] = []
     masks: list[int] = []
-    splits, leaf_values = [0], np.zeros((len(trees), MAX_LEAVES), np.float32)
+    splits, leaf_values = list[int](), np.zeros((len(trees), MAX_LEAVES), np.float32)
 
     def visit(node: dict[str, Any], values: Array, first_leaf: int) -> int:
         if "leaf_value" in node:
@@ -179,8 +193,13 @@ def _compile(weights: Array, trees: Sequence[dict[str, Any]], importance: Array)
     # Rounding down keeps `feature > threshold` the same for every 32-bit feature.
     rounded = np.array(thresholds, np.float32)
     rounded = np.where(rounded > np.array(thresholds), np.nextafter(rounded, np.float32(-np.inf)), rounded)
-    arrays = np.array(splits, np.int32), np.array(features, np.int32), rounded, np.array(masks, np.uint32)
-    return Ranker(weights, *arrays, leaf_values, np.asarray(importance, np.float64))
+    return ranker._replace(
+        splits=np.concatenate([ranker.splits, ranker.splits[-1] + np.array(splits, np.int32)]),
+        feature=np.concatenate([ranker.feature, np.array(features, np.int32)]),
+        threshold=np.concatenate([ranker.threshold, rounded]),
+        leaves_left=np.concatenate([ranker.leaves_left, np.array(masks, np.uint32)]),
+        leaf_values=np.concatenate([ranker.leaf_values, leaf_values]),
+    )
 
 
 # Multiplying a word that has one bit set by this de Bruijn sequence leaves a distinct number in its top five bits.

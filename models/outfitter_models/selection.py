@@ -28,7 +28,7 @@ def select(
             cosine = np.float32(0)
             for axis in range(look.shape[1]):
                 cosine += look[article, axis] * look[articles[position], axis]
-            likeness[i] = max(likeness[i], max(cosine, 0) ** 2)
+            likeness[i] = max(likeness[i], cosine * abs(cosine))
             if product[article] == product[articles[position]]:
                 left[i] -= diversity * COLOURWAY_COST
     return chosen, gains

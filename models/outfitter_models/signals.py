@@ -1,4 +1,4 @@
-"""Candidates with the features that the ranker reads. Training, evaluation, export and serving all come through here."""
+"""Candidates with the ranker's features. Training, evaluation, export and serving all come through here."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,7 +8,8 @@ import numpy as np
 from outfitter_models.arrays import Array, compiled
 from outfitter_models.catalogue import Catalogue
 from outfitter_models.history import PURCHASE, RETURN, Customers
-from outfitter_models.market import BUYER_SEGMENT, CHANNEL, PRICE, RELATED, Market
+from outfitter_models.market import RELATED, Market
+from outfitter_models.sales import BUYER_SEGMENT, CHANNEL, PRICE
 from outfitter_models.sources import (
     FIRST_LINK,
     SOURCE_COUNT,

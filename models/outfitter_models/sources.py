@@ -7,7 +7,8 @@ import numpy as np
 from outfitter_models.arrays import Array, best, compiled
 from outfitter_models.catalogue import LINKS, Catalogue
 from outfitter_models.history import PURCHASE, RETURN, returned_articles
-from outfitter_models.market import LOOK_ALIKE, SALES_7D, SALES_28D, SEGMENT_BEST, Market
+from outfitter_models.market import LOOK_ALIKE, SEGMENT_BEST, Market
+from outfitter_models.sales import SALES_7D, SALES_28D
 
 # How many candidates each source gives. The four after the first two are the market's link kinds, in order.
 QUOTAS = {
@@ -52,7 +53,7 @@ class Pool(NamedTuple):
     cause: Array  # (sources, places): the first history entry that led to the article, or -1.
     chosen_by: Array  # One bit for each source.
     barred: Array
-    count: Array
+    used: Array  # How many places are, as its one element.
 
 
 @compiled
@@ -101,12 +102,12 @@ def retrieve(
     request: Request,
 ) -> Array:  # fmt: skip
     """Refill the pool for one customer, and return the places of their candidates."""
-    pool.place[pool.article[1 : pool.count[0]]] = 0
-    pool.count[0] = 1
+    pool.place[pool.article[1 : pool.used[0]]] = 0
+    pool.used[0] = 1
     _meet_history(pool, history, weights, request.allowed)
     _follow_links(pool, history, weights, catalogue.product, market, request.allowed)
     for source in range(TASTE):
-        scores = pool.score[source, : pool.count[0]].copy()
+        scores = pool.score[source, : pool.used[0]].copy()
         for place in range(len(scores)):
             if scores[place] <= 0 or pool.barred[place]:
                 scores[place] = -np.inf
@@ -130,7 +131,7 @@ def retrieve(
     if 0 < segment < len(market.segment_best):
         _choose(pool, SEGMENT, market.segment_best[segment, :SEGMENT_BEST], request.quotas[SEGMENT], request.allowed)
     _choose(pool, BEST_SELLER, market.by_sales, max(request.quotas[BEST_SELLER], request.k), request.allowed)
-    return np.flatnonzero(pool.chosen_by[1 : pool.count[0]]) + 1
+    return np.flatnonzero(pool.chosen_by[1 : pool.used[0]]) + 1
 
 
 @compiled
@@ -179,8 +180,8 @@ def _choose(pool: Pool, source: int, articles: Array, quota: int, allowed: Array
 def _place(pool: Pool, article: int, allowed: Array) -> int:
     place: int = pool.place[article]
     if place == 0:
-        place = pool.place[article] = pool.count[0]
-        pool.count[0] += 1
+        place = pool.place[article] = pool.used[0]
+        pool.used[0] += 1
         pool.article[place], pool.chosen_by[place], pool.barred[place] = article, 0, not allowed[article]
         for source in range(SOURCE_COUNT):
             pool.score[source, place], pool.cause[source, place] = 0, -1

@@ -8,7 +8,7 @@ from scipy.special import logsumexp
 
 from outfitter import erasure
 from outfitter.home import Home
-from outfitter.profiles import customers_from, stored_profiles
+from outfitter.profiles import stored_customers, stored_profiles
 from outfitter.queries import Prospect
 from outfitter.stock import Range
 from outfitter_models.arrays import Array, best, compiled
@@ -25,7 +25,7 @@ class Audiences:
         self.cached: tuple[object, pl.Series, Histories] | None = None
 
     def of(self, known: Range, article: int, k: int) -> list[Prospect]:
-        """Those whose latest choices are closest to the article are shortlisted, and then ranked by the personal model."""
+        """Those whose latest choices are closest to the article, ranked by the personal model."""
         names, histories = self._everyone(known)
         catalogue, market = known.catalogue, known.market
         interest = np.maximum(catalogue.look @ catalogue.look[article], 0) ** 4 + 1e-4
@@ -34,11 +34,10 @@ class Audiences:
         shortlist = shortlist.filter(~erasure.erased_among(self.home, shortlist))
 
         prospects = []
-        for batch in stored_profiles(self.home, shortlist):
-            customers = customers_from(known, batch["history"].to_list(), batch["attributes"].to_list())
+        for ids, customers in stored_customers(self.home, known, shortlist):
             chances = _chances(known, customers, article)
-            prospects += [Prospect(batch["customer_id"][int(i)], float(chances[i])) for i in best(chances, k)]
-        return prospects[:k]
+            prospects += [Prospect(ids[int(i)], float(chances[i])) for i in best(chances, k)]
+        return sorted(prospects, key=lambda prospect: -prospect.score)[:k]
 
     def _everyone(self, known: Range) -> tuple[pl.Series, Histories]:
         """The latest entries of all who consent, as of the last build."""

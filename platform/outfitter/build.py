@@ -4,15 +4,17 @@ import shutil
 from datetime import UTC, date, datetime
 from pathlib import Path
 
-from outfitter import notes, online, promotion, store
+from outfitter import feature_repo, notes, online, promotion, store
 from outfitter.arrays_of import histories_of
 from outfitter.embeddings import embed
 from outfitter.errors import OutfitterError
+from outfitter.evidence import Evidence
 from outfitter.finder import fill_index
-from outfitter.fitting import Evidence, fit
+from outfitter.fitting import fit
 from outfitter.home import Home
 from outfitter.index import Index, milvus_uri
 from outfitter.live_changes import with_events, without_erased
+from outfitter.own_features import OwnFeatures
 from outfitter.progress import step
 from outfitter.release import Manifest, Release, next_name
 from outfitter.shop import Shop, day_number, day_of, read_shop
@@ -49,12 +51,14 @@ def build(
         team = ray if workers is None or isinstance(workers, int) else workers
         files = without_erased(files, home)
         _check_follows(files, home, force)
-        store.create_repo(home)
+        feature_repo.create_repo(home)
+        feature_repo.apply_repo(home)
+        own = OwnFeatures(store.OnlineStore(home).feast)
         shop = with_events(files, home, cutoff)
 
         with step("Encoding pictures and descriptions"):
             embeddings = embed(shop, team)
-        evidence = Evidence.of(shop, embeddings)
+        evidence = Evidence.of(shop, embeddings, own)
         past = evidence.everyone.histories if shop is files else histories_of(files.sales, files.customers.height)
         traits = [trait.name for trait in evidence.vocabulary.traits]
         snapshots = SnapshotWriter(home.scratch / "shop" / "snapshots", files, past, traits)

@@ -176,7 +176,7 @@ def evaluate(
     plan = Plan(
         folds, horizon, cutoff.date() if cutoff else None, split, validation, fits, tuple(method or ()), distance, seeds
     )
-    results, report = evaluate(shop, plan, out or home / "evaluation")
+    results, report = evaluate(shop, plan, _home(home), out or home / "evaluation")
     typer.echo(json.dumps(results) if as_json else f"{summary(results)}\n\nReport: {report}")
 
 
@@ -222,11 +222,11 @@ def study(
     from outfitter.study import Study
 
     if report:
-        _report(Study.existing(_home(home)).report(), as_json)
+        _report(Study(_home(home)).report(), as_json)
     elif ratings:
-        typer.echo(f"Wrote {Study.existing(_home(home)).write_ratings(ratings):,} ratings to {ratings}")
+        typer.echo(f"Wrote {Study(_home(home)).write_ratings(ratings):,} ratings to {ratings}")
     else:
-        import_module(STUDY).serve_study(Study.open(_home(home), queries), port)
+        import_module(STUDY).serve_study(Study(_home(home), queries), port)
 
 
 @app.command(**example("releases"))
@@ -281,7 +281,7 @@ def refill(home: HomePath = DEFAULT_HOME) -> None:
 @app.command(context_settings={"ignore_unknown_options": True}, **example("feast feature-views list"))
 def feast(arguments: Annotated[list[str] | None, Argument()] = None, home: HomePath = DEFAULT_HOME) -> None:
     """Run Feast's own command line on this home."""
-    from outfitter.store import feast_cli
+    from outfitter.feature_repo import feast_cli
 
     raise typer.Exit(feast_cli(_home(home), arguments or ["--help"]).returncode)
 
@@ -316,6 +316,9 @@ def main() -> None:
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
     log.propagate = False
+    # Ray and Feast warn about their own insides, which no user can act on.
+    logging.captureWarnings(not sys.warnoptions)
+    logging.getLogger("py.warnings").disabled = True
     for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if stop != signal.SIGHUP or signal.getsignal(stop) != signal.SIG_IGN:
             signal.signal(stop, _stop)

@@ -107,7 +107,7 @@ def _environment(variables: Mapping[str, str]) -> Iterator[None]:
 
 @contextmanager
 def _ending_new_processes() -> Iterator[None]:
-    """`ray.shutdown` returns while workers are still exiting, and orphans theirs. A mark in the environment finds them."""
+    """`ray.shutdown` leaves workers, and their children, to exit later. A mark in the environment finds them."""
     mark = {"OUTFITTER_CLUSTER": secrets.token_hex(8)}
     try:
         with _environment(mark):

@@ -28,7 +28,7 @@ from outfitter_models.team import Team
 
 SHARD_BATCHES = 16
 PROGRESS_EVERY_S = 30
-RESULTS = pl.Schema({"vector": pl.List(pl.Float32), "slots": pl.List(pl.Int8), "problem": pl.String})
+RESULTS = pl.Schema({"vector": pl.List(pl.Float32), "slots": pl.List(pl.Int8), "problem": pl.String()})
 
 T = TypeVar("T")
 
@@ -79,7 +79,8 @@ def file_keys(paths: Sequence[str | None]) -> pl.Series:
             return None
 
     with ThreadPoolExecutor() as pool:
-        chunks = pool.map(lambda span: [key(path) for path in paths[span]], spans(len(paths), 256))
+        batches = [paths[span] for span in spans(len(paths), 256)]
+        chunks = pool.map(lambda batch: list(map(key, batch)), batches)
         return pl.Series([found for chunk in chunks for found in chunk], dtype=pl.String)
 
 

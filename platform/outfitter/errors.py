@@ -1,6 +1,9 @@
 """Errors that a user can put right. They are shown as a message, never as a traceback."""
 
-from pydantic import ValidationError
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
 
 
 class OutfitterError(Exception):
@@ -15,5 +18,5 @@ class UnavailableError(OutfitterError):
     """A store or service did not answer."""
 
 
-def explain(error: ValidationError) -> str:
+def explain(error: "ValidationError") -> str:
     return "; ".join(f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}" for problem in error.errors())

@@ -11,7 +11,7 @@ from outfitter.errors import OutfitterError
 from outfitter.files import replacing
 from outfitter.home import Home
 from outfitter.names import SLOTS, ComplementMethod, Distance, PersonalMethod, Slot
-from outfitter.profiles import customers_from, stored_profiles
+from outfitter.profiles import stored_customers
 from outfitter.progress import log
 from outfitter.shop import Shop, values
 from outfitter.shop.table import Layout, read_table
@@ -40,15 +40,14 @@ def export_personal(
 
     def rows() -> Iterator[tuple[str, Array]]:
         done = 0
-        for batch in stored_profiles(home, None if named is None else named["known_as"]):
-            asked = customers_from(stock.range, batch["history"].to_list(), batch["attributes"].to_list())
+        for ids, asked in stored_customers(home, stock.range, None if named is None else named["known_as"]):
             if baseline:
                 lists = baseline(asked.histories.purchases(stock.release.articles.height), k)
             else:
                 lists = stock.range.personal.recommend(asked, k, stock.available).article
-            names = batch["customer_id"] if named is None else named["customer_id"][done : done + batch.height]
+            names = ids if named is None else named["customer_id"][done : done + len(ids)]
             yield from zip(names, lists, strict=True)
-            done += batch.height
+            done += len(ids)
             log.info("  %s customers", f"{done:,}")
 
     return _write(out, "customer_id", rows(), stock)

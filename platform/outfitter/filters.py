@@ -67,4 +67,4 @@ class Matcher:
                 matches = matches | numbers.is_between(float(low), float(high))
             elif name == "price":
                 raise OutfitterError(f"A price filter is a number or a range such as price:10..30, not {text[:60]!r}")
-        return matches.fill_null(False).to_numpy()
+        return np.asarray(matches.fill_null(False))

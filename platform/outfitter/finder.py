@@ -16,8 +16,10 @@ from outfitter.sight import Sight, read_upload
 from outfitter.stock import Range, Stocks
 from outfitter_models.arrays import Array, best, closest, unit
 from outfitter_models.catalogue import NO_SLOT
-from outfitter_models.complements import SHORTLIST, SOURCES, STALE_PENALTY, Queries, bought_with, usual_partner
+from outfitter_models.complement_signals import STALE_PENALTY
+from outfitter_models.complements import SHORTLIST, SOURCES, bought_with
 from outfitter_models.outfits import compose
+from outfitter_models.queries import Queries, usual_partner
 
 if TYPE_CHECKING:
     from outfitter.index import Index
@@ -43,6 +45,7 @@ class Finder:
         mask[query.article[query.article >= 0]] = False
         search = partial(self._search, known, degraded) if question.release in self.indexed and not degraded else None
         size = max(SHORTLIST, k)
+        sources: list[tuple[str, ...]]
         if question.similar and query.content.any():
             rows, scores = _look_alikes(known, query, mask, size, search if allowed is None else None)
             sources = [("look-alike",)] * len(rows)

@@ -1,16 +1,17 @@
 """Milvus: one collection for each release, derived from its vectors and never edited."""
 
 import os
-import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
 
+import grpc
 import numpy as np
+import psutil
 from pymilvus import DataType, MilvusClient, MilvusException
 
 from outfitter.errors import UnavailableError
@@ -19,6 +20,7 @@ from outfitter_models.arrays import Array, spans
 from outfitter_models.catalogue import AUDIENCES_MIX, Catalogue
 
 SEARCH_TIMEOUT_S, FILL_TIMEOUT_S, START_TIMEOUT_S = 2, 600, 60
+RESTART_AFTER_S = 2
 # Searching this widely finds all but a sliver of the exact neighbours.
 SEARCH_BREADTH = 128
 
@@ -103,8 +105,6 @@ class Index:
 
     @contextmanager
     def _answering(self) -> Iterator[None]:
-        import grpc
-
         try:
             yield
         except (MilvusException, grpc.RpcError) as error:
@@ -117,24 +117,47 @@ def free_port() -> int:
 
 
 @contextmanager
-def milvus_lite(home: Home, port: int | None = None) -> Iterator[str]:
-    """Run Milvus Lite on loopback for the length of the block, and yield its address."""
-    port = port or free_port()
-    command = [sys.executable, "-m", "milvus_lite", "server", "--host", "127.0.0.1", "--port", str(port)]
-    with (home.root / "milvus.log").open("w") as log:
-        options: dict[str, Any] = {"stdout": log, "stderr": log, "start_new_session": True}
-        process = subprocess.Popen([*command, "--data-dir", str(home.root / "milvus")], **options)
+def milvus_lite(home: Home) -> Iterator[str]:
+    """Run Milvus Lite on loopback for the length of the block, starting it again if it dies. Yields its address."""
+    port, log, stopping = free_port(), home.root / "milvus.log", threading.Event()
+    options = ["--host", "127.0.0.1", "--port", str(port), "--data-dir", str(home.root / "milvus")]
+
+    def start() -> subprocess.Popen[bytes]:
+        with log.open("w") as file:
+            command = [sys.executable, "-m", "milvus_lite", "server", *options]
+            return subprocess.Popen(command, stdout=file, stderr=file, start_new_session=True)
+
+    _end_orphans(options[-2:])
+    process = start()
+
+    def watch() -> None:
+        nonlocal process
+        while not stopping.wait(RESTART_AFTER_S):
+            process = process if process.poll() is None else start()
+
+    watcher = threading.Thread(target=watch)
     try:
+        watcher.start()
         deadline = time.monotonic() + START_TIMEOUT_S
         while not _listening(port):
-            if process.poll() is not None or time.monotonic() > deadline:
-                raise UnavailableError(f"Milvus Lite did not start. See {home.root / 'milvus.log'}")
+            if time.monotonic() > deadline:
+                raise UnavailableError(f"Milvus Lite did not start. See {log}")
             time.sleep(0.1)
         yield f"http://127.0.0.1:{port}"
     finally:
+        stopping.set()
+        watcher.join()
         # The index is derived data, and its files survive this.
-        process.send_signal(signal.SIGKILL)
+        process.kill()
         process.wait()
+
+
+def _end_orphans(data_folder_option: list[str]) -> None:
+    """A server that was killed outright leaves its Milvus Lite holding this home's folder."""
+    for process in psutil.process_iter(["cmdline"]):
+        command = process.info["cmdline"] or []
+        if "milvus_lite" in command and command[-2:] == data_folder_option:
+            process.kill()
 
 
 def _listening(port: int) -> bool:

@@ -119,7 +119,7 @@ class Journal:
         with self.database:
             self.database.executemany("DELETE FROM edits WHERE article_id = ? AND field = ?", drop)
             self.database.executemany(
-                "INSERT INTO edits VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET value = excluded.value, was = excluded.was",
+                "INSERT INTO edits VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET value = ?3, was = ?4",
                 put,
             )
         with replacing(self.home.edits) as scratch:

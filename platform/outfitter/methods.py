@@ -20,8 +20,9 @@ from outfitter_models.arrays import Array, Neighbours
 from outfitter_models.baselines import Baselines, Method
 from outfitter_models.catalogue import NO_SLOT
 from outfitter_models.clusters import Clusters, search_clusters
-from outfitter_models.complements import bought_with, queries_for, usual_partner
+from outfitter_models.complements import bought_with
 from outfitter_models.pictures import COLOUR_WIDTH
+from outfitter_models.queries import queries_for, usual_partner
 from outfitter_models.selection import select
 
 

@@ -21,6 +21,14 @@ if TYPE_CHECKING:
     from outfitter_models.networks import Stylist
 
 
+class OwnFeature(BaseModel):
+    """A feature from one of the shop's own Feast views. `name` is `view:feature`, and `key` the entity's join key."""
+
+    name: str
+    key: str
+    dtype: str
+
+
 class Summary(BaseModel):
     """How fitting went. `validation` is MAP@12 by contender; `craft` is the generator's held-out recall and spread."""
 
@@ -28,9 +36,14 @@ class Summary(BaseModel):
     personal_model: str
     validation: dict[str, float]
     features: list[str]
+    own_features: list[OwnFeature]
     pairs: int
     craft: dict[str, float]
     collapsed: bool
+
+    @cached_property
+    def own_customer_features(self) -> list[str]:
+        return [feature.name for feature in self.own_features if feature.key == "customer_id"]
 
 
 class Moment(NamedTuple):

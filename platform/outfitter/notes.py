@@ -9,7 +9,7 @@ from outfitter.shop import Shop
 from outfitter_models.history import RETURN
 
 if TYPE_CHECKING:
-    from outfitter.fitting import Evidence
+    from outfitter.evidence import Evidence
     from outfitter.model import Summary
 
 NAMED_PICTURES = 5

@@ -10,7 +10,10 @@ import polars as pl
 from outfitter import erasure, snapshots
 from outfitter.home import Home
 from outfitter.journal import Journal
-from outfitter.store import WRITE_TIMEOUT_S, OnlineStore, apply_repo
+from outfitter.own_features import OwnFeatures
+from outfitter.shop import day_number
+from outfitter.store import WRITE_TIMEOUT_S, OnlineStore
+from outfitter_features.definitions import TIMESTAMP
 from outfitter_models.arrays import spans
 
 BATCH = 5000
@@ -37,7 +40,6 @@ def load(home: Home, new_shop: Path | None = None, force: bool = False) -> int:
         before = (home.shop.resolve().name, fingerprints(home.shop)) if new_shop and home.shop.exists() else None
         if new_shop:
             home.adopt_shop(new_shop)
-            apply_repo(home)
         store, folder = OnlineStore(home, WRITE_TIMEOUT_S), home.shop.resolve()
         store.create_tables()
         loaded = "" if force else loaded_snapshot(store)
@@ -62,8 +64,9 @@ def load(home: Home, new_shop: Path | None = None, force: bool = False) -> int:
                 batch = batch.filter(~erasure.erased_among(home, batch["customer_id"]))
                 store.write("customer_history", batch, stamp)
             written += batch.height
-        for batch in _batches(snapshots.present(folder, "article_sales").drop(snapshots.TIMESTAMP)):
+        for batch in _batches(snapshots.present(folder, "article_sales").drop(TIMESTAMP)):
             store.write("article_sales", batch, stamp)
+        _load_own_views(home, store, folder)
         with home.exclusively("write", wait=True), closing(Journal(home)) as journal:
             if not before or before[0] != loaded:
                 journal.mark_pending(journal.customers())
@@ -82,6 +85,18 @@ def push_pending(home: Home, journal: Journal, store: OnlineStore) -> None:
             if erasure.is_erased(home, customer_id):
                 store.delete_customer(customer_id)
         journal.settle(customer_ids)
+
+
+def _load_own_views(home: Home, store: OnlineStore, folder: Path) -> None:
+    """The ranker's views of the shop's own, as of the snapshot. `materialize` would restore erased customers."""
+    own = OwnFeatures(store.feast)
+    for view in {name.partition(":")[0] for name in own.names("customer_id")}:
+        ids = snapshots.present(folder, "customer_history").select("customer_id").collect().to_series()
+        names = [f"{view}:{field.name}" for field in store.views[view].features]
+        rows = own.joined(ids, day_number(snapshots.present_day(folder)), names)
+        for span in spans(len(rows), BATCH):
+            with home.exclusively("write", wait=True):
+                store.write_table(view, rows[span][~erasure.erased_among(home, ids[span])])
 
 
 def _batches(rows: pl.LazyFrame) -> Iterable[pl.DataFrame]:

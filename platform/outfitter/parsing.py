@@ -21,9 +21,8 @@ from outfitter_models.parser import (
     TOP,
     Head,
     Parser,
-    fit_head,
-    overlaps,
 )
+from outfitter_models.parser_training import fit_head, overlaps
 from outfitter_models.pictures import MAX_PIXELS, PictureError, open_picture
 
 HELD_OUT_EVERY = 5
@@ -94,12 +93,15 @@ def train_parser(folder: Path, out: Path, epochs: int, seed: int) -> dict[str, f
     with loading(BACKBONE):
         parser = Parser(Head())
     with step(f"Training on {len(training)} photos"):
-        parser.head = fit_head(parser, [photos[i] for i in training], [truths[i] for i in training], epochs, seed)
+        parser.head = fit_head(
+            parser, [photos[i] for i in training], [truths[i] for i in training], classes, epochs, seed
+        )
     with replacing(out) as scratch, scratch.open("wb") as file:
         parser.head.save(file)
     unseen = photos[::HELD_OUT_EVERY]
     return overlaps(
-        [mask for span in spans(len(unseen), 8) for mask in parser.masks(unseen[span])], truths[::HELD_OUT_EVERY]
+        [mask for span in spans(len(unseen), 8) for mask in parser.masks(unseen[span])],
+        [classes[mask] for mask in truths[::HELD_OUT_EVERY]],
     )
 
 
@@ -121,4 +123,4 @@ def _read_mask(path: Path, classes: Array, size: tuple[int, int]) -> Array:
         values = np.asarray(mask.resize(size, Image.Resampling.NEAREST))
     if values.ndim != 2 or values.max() >= len(classes):
         raise OutfitterError(f"{path} must have one channel, with values from 0 to {len(classes) - 1}")
-    return np.asarray(classes[values])
+    return values.astype(np.uint8)

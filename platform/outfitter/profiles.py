@@ -1,12 +1,15 @@
 """Customers as the models take them: from the online store for a request, or from the home's files for batch work."""
 
+import math
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from typing import NamedTuple
 
 import numpy as np
 import orjson
 import polars as pl
+from feast.protos.feast.types.Value_pb2 import Value
 
 from outfitter import erasure, online, snapshots
 from outfitter.errors import UnavailableError
@@ -14,6 +17,8 @@ from outfitter.home import Home
 from outfitter.journal import Journal
 from outfitter.stock import Range
 from outfitter.store import OnlineStore
+from outfitter_features.definitions import TIMESTAMP
+from outfitter_models.arrays import Array
 from outfitter_models.history import Customers
 
 FEATURES = ("customer_history:history", "customer_recent:recent", "customer_history:attributes")
@@ -21,39 +26,48 @@ RETRY_AFTER_S = 1.0
 BATCH = 20_000
 
 
-def customers_from(known: Range, histories: Sequence[bytes], attributes: Sequence[str]) -> Customers:
-    """From packed histories and JSON attributes; either may be empty."""
-    vocabulary = known.release.model.vocabulary
-    distinct = {text: vocabulary.traits_of(orjson.loads(text or "{}")) for text in set(attributes)}
-    traits = np.array([distinct[text][0] for text in attributes], np.float32).reshape(
-        len(attributes), len(vocabulary.traits)
-    )
-    segments = np.array([distinct[text][1] for text in attributes], np.int32)
-    return Customers(known.unpacker.histories(histories), traits, segments)
+class Profiles(NamedTuple):
+    """Packed histories, JSON attributes and the shop's own features. Each is empty or zero for a stranger."""
+
+    histories: list[bytes]
+    attributes: list[str]
+    own: Array
+
+    def customers(self, known: Range) -> Customers:
+        vocabulary = known.release.model.vocabulary
+        distinct = {text: vocabulary.traits_of(orjson.loads(text or "{}")) for text in set(self.attributes)}
+        traits = np.array([distinct[text][0] for text in self.attributes], np.float32)
+        traits = np.hstack([traits.reshape(len(self.own), len(vocabulary.traits)), self.own])
+        segments = np.array([distinct[text][1] for text in self.attributes], np.int32)
+        return Customers(known.unpacker.histories(self.histories), traits, segments)
 
 
 class OnlineProfiles:
     def __init__(self, home: Home) -> None:
         self.home, self.store = home, OnlineStore(home)
         self.down_until = self.loaded_until = 0.0
+        self.releases_seen: set[str] = set()
 
-    def read(self, customer_ids: Sequence[str]) -> tuple[list[bytes], list[str], bool]:
-        """Packed histories and attributes, and whether the store gave them. Without it, everyone is unknown."""
-        histories, attributes, answered = [b""] * len(customer_ids), [""] * len(customer_ids), True
+    def read(self, known: Range, customer_ids: Sequence[str]) -> tuple[Profiles, bool]:
+        """Also says whether the store gave them. Without it, everyone is a stranger."""
+        own, count = known.release.model.summary.own_customer_features, len(customer_ids)
+        found = Profiles([b""] * count, [""] * count, np.zeros((count, len(own)), np.float32))
         asked = [i for i, name in enumerate(customer_ids) if name and not erasure.is_erased(self.home, name)]
-        if not asked:
-            return histories, attributes, answered
         # A store that hangs would cost every request its timeout, so it is left alone for a while.
-        if time.monotonic() < self.down_until:
-            return histories, attributes, False
+        if not asked or time.monotonic() < self.down_until:
+            return found, not asked
+        if own and known.release.name not in self.releases_seen:
+            self.store.refresh()
+            self.releases_seen.add(known.release.name)
         try:
-            columns = self.store.read(FEATURES, [customer_ids[i] for i in asked])
-            for i, past, recent, traits in zip(asked, *columns, strict=True):
-                histories[i], attributes[i] = past.bytes_val + recent.bytes_val, traits.string_val
-            answered = all(attributes[i] for i in asked) or self._is_loaded()
+            columns = self.store.read([*FEATURES, *own], [customer_ids[i] for i in asked])
+            for i, past, recent, attributes, *numbers in zip(asked, *columns, strict=True):
+                found.histories[i], found.attributes[i] = past.bytes_val + recent.bytes_val, attributes.string_val
+                found.own[i] = [_number(value) for value in numbers]
+            return found, all(found.attributes[i] for i in asked) or self._is_loaded()
         except UnavailableError:
-            self.down_until, answered = time.monotonic() + RETRY_AFTER_S, False
-        return histories, attributes, answered
+            self.down_until = time.monotonic() + RETRY_AFTER_S
+            return found, False
 
     def is_up(self) -> bool:
         try:
@@ -69,12 +83,33 @@ class OnlineProfiles:
         return time.monotonic() < self.loaded_until
 
 
+def _number(value: Value) -> float:
+    number = value.float_val or value.double_val or value.int64_val or value.int32_val or value.bool_val
+    return float(number) if math.isfinite(number) else 0
+
+
+def stored_customers(home: Home, known: Range, customer_ids: pl.Series | None) -> Iterator[tuple[pl.Series, Customers]]:
+    """The same in batches, with their ids. Only the shop's own features, which others may update, come from online."""
+    own = OnlineProfiles(home) if known.release.model.summary.own_customer_features else None
+    for batch in stored_profiles(home, customer_ids):
+        numbers = np.zeros((batch.height, 0), np.float32)
+        if own:
+            online_profiles, answered = own.read(known, batch["customer_id"].to_list())
+            if not answered:
+                raise UnavailableError("The online store, which holds the shop's own features, did not answer")
+            numbers = online_profiles.own
+        yield (
+            batch["customer_id"],
+            Profiles(batch["history"].to_list(), batch["attributes"].to_list(), numbers).customers(known),
+        )
+
+
 def stored_profiles(home: Home, customer_ids: pl.Series | None = None) -> Iterator[pl.DataFrame]:
     """Batches of `customer_id`, `history` and `attributes`: those named, in order, or else everyone not erased."""
     with closing(Journal(home)) as journal:
         events = journal.recent()
     recent = pl.LazyFrame([list(events), list(events.values())], {"customer_id": pl.String, "recent": pl.Binary})
-    past = snapshots.present(home.shop.resolve(), "customer_history").drop(snapshots.TIMESTAMP)
+    past = snapshots.present(home.shop.resolve(), "customer_history").drop(TIMESTAMP)
     if customer_ids is None:
         everyone = pl.concat([past, recent.select("customer_id").join(past, "customer_id", "anti")], how="diagonal")
     else:

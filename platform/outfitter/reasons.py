@@ -5,7 +5,7 @@ from functools import lru_cache
 from outfitter.shop import day_of
 from outfitter.stock import Stock
 from outfitter_models.arrays import Array
-from outfitter_models.market import LAST_WEEK
+from outfitter_models.sales import LAST_WEEK
 from outfitter_models.sources import SOURCES
 
 VERBS = ("bought", "returned", "viewed", "added to the cart")
@@ -17,12 +17,12 @@ FROM_HISTORY = {
     "look-alike": "resembles the {} {}",
 }
 FOR_ARTICLE = {
-    "paired": "has been worn or bought with this {}",
-    "paired-with-similar": "has been worn or bought with articles like this {}",
-    "also-bought": "chosen by customers who also chose this {}",
-    "look-alike": "resembles this {}",
-    "craft": "goes with this {}",
-    "match": "goes with this {}",
+    "paired": "has been worn or bought with the {}",
+    "paired-with-similar": "has been worn or bought with articles like the {}",
+    "also-bought": "chosen by customers who also chose the {}",
+    "look-alike": "resembles the {}",
+    "craft": "goes with the {}",
+    "match": "goes with the {}",
 }
 
 

@@ -16,7 +16,7 @@ from outfitter.filters import HIDDEN
 from outfitter.home import Home
 from outfitter.journal import pack_entries
 from outfitter.names import AUDIENCES, DEFAULT_COMPLEMENT_DIVERSITY, SLOTS
-from outfitter.profiles import OnlineProfiles, customers_from
+from outfitter.profiles import OnlineProfiles
 from outfitter.queries import (
     ArticleOptions,
     AudienceReply,
@@ -147,7 +147,7 @@ class Recommender:
         label, looks = stock.labels[stock.range.row(article_id)], []
         for pieces, score in self.finder.outfits(stock.release.name, article_id, _allowed(stock, options), options.k):
             items = [Item(article_id, round(score, 4), ["query"], "the article asked about")]
-            items += [Item(piece, round(score, 4), ["outfit"], f"goes with this {label}") for piece in pieces]
+            items += [Item(piece, round(score, 4), ["outfit"], f"goes with the {label}") for piece in pieces]
             looks.append(Look(round(score, 4), describe(stock, items) if options.details else items))
         return OutfitReply(looks, release=stock.release.name, request_id=_request_id())
 
@@ -190,11 +190,11 @@ class Recommender:
         self.rank(shopper, stock.range.ids[:2])
 
     def _customers(self, stock: Stock, shoppers: Sequence[Shopper]) -> tuple[Customers, list[str]]:
-        histories, attributes, answered = self.profiles.read([shopper.customer_id or "" for shopper in shoppers])
+        found, answered = self.profiles.read(stock.range, [shopper.customer_id or "" for shopper in shoppers])
         for i, shopper in enumerate(shoppers):
             if shopper.history:
-                histories[i] += pack_entries([entry_of(done, stock.range.market.now) for done in shopper.history])
-        return customers_from(stock.range, histories, attributes), [] if answered else ["features"]
+                found.histories[i] += pack_entries([entry_of(done, stock.range.market.now) for done in shopper.history])
+        return found.customers(stock.range), [] if answered else ["features"]
 
     def _allowed_for(self, stock: Stock, options: Options, customer: Customers) -> Array:
         allowed = _allowed(stock, options)
@@ -226,7 +226,7 @@ class Recommender:
             rows = _rows_or_missing(stock, shortlist)
             kept = np.flatnonzero(rows >= 0)
         scores = shortlist.scores[kept]
-        if len(customer.histories.entries) or customer.segment.any():
+        if len(customer.histories.entries) or customer.traits.any():
             scores = scores + stock.range.personal.preference(customer, rows[kept])
         boosts = stock.matcher.boosts(options.boost) if options.boost else None
         chosen, gains = _select(stock, rows[kept], scores, options, boosts, DEFAULT_COMPLEMENT_DIVERSITY)
@@ -237,7 +237,7 @@ class Recommender:
         return reply_of(stock, items, options.details, degraded + shortlist.degraded)
 
     def _shortlist(self, stock: Stock, question: Question) -> tuple[Shortlist, Array]:
-        """Cached for each article, before any filter or customer, for as long as the range of articles stays the same."""
+        """Cached for each article, before any filter or customer, until articles are added."""
         cache, cacheable = stock.range.shortlists, question.article_id is not None
         with self._lock:
             if cacheable and question in cache:

@@ -9,11 +9,12 @@ import polars as pl
 from outfitter.packing import article_keys, pack
 from outfitter.shop import Shop, day_of
 from outfitter.shop.clean import CUSTOMER_COLUMNS
+from outfitter_features.definitions import TIMESTAMP
 from outfitter_models.arrays import Array, spans
 from outfitter_models.history import Histories
-from outfitter_models.market import SALES_FEATURES, Market
+from outfitter_models.market import Market
+from outfitter_models.sales import SALES_FEATURES
 
-TIMESTAMP = "event_timestamp"
 CUSTOMERS_PER_FILE = 200_000
 
 

@@ -2,6 +2,7 @@
 
 import threading
 from collections import OrderedDict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -22,8 +23,8 @@ from outfitter.packing import Unpacker
 from outfitter.release import Release
 from outfitter_models.arrays import Array
 from outfitter_models.arrivals import with_arrivals
-from outfitter_models.market import PRICE
 from outfitter_models.pictures import COLOUR_WIDTH
+from outfitter_models.sales import PRICE
 
 if TYPE_CHECKING:
     from outfitter_models.complements import Complements
@@ -136,7 +137,9 @@ def _extended(release: Release, articles: pl.DataFrame, vectors: list[str]) -> M
 
     def matrix(part: str, width: int) -> Array:
         """Vectors from other encoders than this release's would mean nothing to it."""
-        usable = (row[part] if row["encoders"] == model.settings.encoders.fingerprint() else [] for row in encoded)
+        usable: Iterator[list[float]] = (
+            row[part] if row["encoders"] == model.settings.encoders.fingerprint() else [] for row in encoded
+        )
         return np.array([values if len(values) == width else [0] * width for values in usable], np.float32)
 
     pictures = matrix("picture", len(model.space.picture.mean) + COLOUR_WIDTH)

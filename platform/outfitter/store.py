@@ -1,19 +1,13 @@
-"""A home's Feast feature store: its repository, and its online rows in SQLite or Redis."""
+"""A home's online rows in Feast: in SQLite, or in Redis."""
 
 import json
 import os
-import shutil
 import sqlite3
-import subprocess
-import sys
-import tempfile
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from datetime import UTC, datetime
-from importlib import resources
-from pathlib import Path
-from typing import Any
+from typing import Any, cast
 from urllib.parse import urlsplit
 
 import polars as pl
@@ -27,6 +21,7 @@ from feast.protos.feast.types.Value_pb2 import Value
 
 from outfitter.errors import OutfitterError, UnavailableError
 from outfitter.home import Home
+from outfitter_features.definitions import TIMESTAMP
 
 READ_TIMEOUT_S, WRITE_TIMEOUT_S = 0.5, 5
 VALUE_FIELDS = {pl.Binary: "bytes_val", pl.String: "string_val", pl.Float32: "float_val"}
@@ -34,19 +29,6 @@ VALUE_FIELDS = {pl.Binary: "bytes_val", pl.String: "string_val", pl.Float32: "fl
 
 def redis_url() -> str | None:
     return os.environ.get("OUTFITTER_REDIS_URL") or None
-
-
-def create_repo(home: Home) -> None:
-    """Give the home a repository of its own that imports Outfitter's definitions. Existing files are the user's."""
-    (home.feature_repo / "data").mkdir(parents=True, exist_ok=True)
-    template = resources.files("outfitter_features") / "template"
-    for name in ("feature_store.yaml", "features.py"):
-        if not (home.feature_repo / name).exists():
-            text = (template / name).read_text("utf-8").replace("project: outfitter\n", f"project: {home.name}\n")
-            (home.feature_repo / name).write_text(text, encoding="utf-8")
-    # Feast leaves its file in rollback mode, where a build's writes would block a server's reads.
-    with closing(sqlite3.connect(home.feature_repo / "data" / "online.db")) as database:
-        database.execute("PRAGMA journal_mode = WAL")
 
 
 def configuration(home: Home, timeout_s: float) -> dict[str, Any]:
@@ -77,24 +59,6 @@ def _connection(url: str, timeout_s: float) -> str:
     return ",".join([address, *(f"{name}={value}" for name, value in escaped.items())])
 
 
-def feast_cli(home: Home, arguments: Sequence[str], quiet: bool = False) -> subprocess.CompletedProcess[str]:
-    """Run Feast's own command line on the home. The settings go through a private file: they may hold a password."""
-    _ = home.name
-    with tempfile.TemporaryDirectory() as folder:
-        settings = Path(folder, "feature_store.yaml")
-        settings.write_text(yaml.safe_dump(configuration(home, WRITE_TIMEOUT_S)), encoding="utf-8")
-        feast = shutil.which("feast", path=str(Path(sys.executable).parent)) or "feast"
-        command = [feast, "--feature-store-yaml", str(settings), *arguments]
-        return subprocess.run(command, cwd=home.feature_repo, capture_output=quiet, text=True, check=False)
-
-
-def apply_repo(home: Home) -> None:
-    applied = feast_cli(home, ["apply", "--no-progress"], quiet=True)
-    if applied.returncode:
-        cause = "\n".join((applied.stderr or applied.stdout).strip().splitlines()[-3:])
-        raise OutfitterError(f"Feast could not apply {home.feature_repo}:\n{cause}")
-
-
 class OnlineStore:
     """Rows are written through Feast's provider as protobufs, which skips its slow conversion of dataframes."""
 
@@ -102,8 +66,13 @@ class OnlineStore:
         self.home = home
         self.feast = FeatureStore(str(home.feature_repo), RepoConfig(**configuration(home, timeout_s)))
         self.provider = self.feast._get_provider()
-        self.views = {view.name: view for view in self.feast.list_feature_views()}
+        self.refresh()
         self.lock = threading.Lock()  # Feast shares one SQLite connection between threads.
+
+    def refresh(self) -> None:
+        """Take up the views that were applied since this was opened."""
+        self.feast.refresh_registry()
+        self.views = {view.name: view for view in self.feast.list_feature_views(allow_cache=True)}
 
     def create_tables(self) -> None:
         """`feast apply` made them only in the store that was in use at the time."""
@@ -125,13 +94,24 @@ class OnlineStore:
             {name: Value(**{field: cell}) for name, field, cell in zip(names, fields, row, strict=True)}
             for row in rows.select(names).iter_rows()
         )
-        data = [(key, row, stamp, None) for key, row in zip(self._keys(view, rows[:, 0]), values, strict=True)]
+        data: list[Any] = [
+            (key, row, stamp, None) for key, row in zip(self._keys(view, rows[:, 0]), values, strict=True)
+        ]
         with self._answering():
             self.provider.online_write_batch(self.feast.config, self.views[view], data, None)
 
+    def write_table(self, view: str, rows: Any) -> None:
+        """A pandas table of any of Feast's types, stamped in its `event_timestamp` column."""
+        source = self.views[view].batch_source
+        assert source is not None
+        stamps = {name: rows[TIMESTAMP] for name in (source.timestamp_field, source.created_timestamp_column) if name}
+        with self._answering():
+            self.provider.ingest_df(self.views[view], rows.assign(**stamps), field_mapping={})
+
     def delete_customer(self, customer_id: str) -> None:
         """Feast has no way to delete one entity, so this goes to the store itself."""
-        config, store = self.feast.config, self.provider.online_store  # type: ignore[attr-defined]
+        self.refresh()
+        config, store = self.feast.config, cast(Any, self.provider).online_store
         key, version = self._keys("customer_history", [customer_id])[0], config.entity_key_serialization_version
         with self._answering():
             if config.online_store.type == "redis":

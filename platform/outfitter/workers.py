@@ -5,7 +5,6 @@ import os
 import secrets
 import shutil
 import tempfile
-import warnings
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
@@ -64,9 +63,7 @@ class RayWorkers(ExitStack):
             ),
         )
         try:
-            with warnings.catch_warnings(record=True):  # Ray warns of its own use of its own deprecated settings.
-                checkpoint = trainer.fit().checkpoint
-            return cast(T, _load(checkpoint)["result"])
+            return cast(T, _load(trainer.fit().checkpoint)["result"])
         except train.TrainingFailedError as error:
             raise OutfitterError(f"A Ray Train job failed {RETRIES + 1} times. {error}") from error
         finally:

@@ -13,22 +13,29 @@ from outfitter.evaluation.plan import Plan
 from outfitter.evaluation.report import render
 from outfitter.evaluation.tables import summary
 from outfitter.files import write_text
+from outfitter.home import Home
+from outfitter.own_features import OwnFeatures
 from outfitter.progress import step
 from outfitter.shop import day_of, read_shop
+from outfitter.store import OnlineStore
 from outfitter.workers import InProcess
 
 __all__ = ["Plan", "evaluate", "summary"]
 
 
-def evaluate(folder: Path, plan: Plan, out: Path) -> tuple[dict[str, Any], Path]:
-    """Write `results.json` and `report.html`. Returns the results, and where the report is."""
+def evaluate(folder: Path, plan: Plan, home: Home, out: Path) -> tuple[dict[str, Any], Path]:
+    """Write `results.json` and `report.html`. Returns the results, and where the report is.
+
+    The home gives only the shop's own features, and need not exist.
+    """
     shop = read_shop(folder)
     periods = plan.periods(shop) if shop.days else []
     with step("Encoding pictures and descriptions"):
         embeddings = embed(shop, InProcess())
     personal, baskets, outfits = PersonalEvaluation(shop, plan), ComplementEvaluation(plan), ComplementEvaluation(plan)
+    own = OwnFeatures(OnlineStore(home).feast if home.feature_repo.exists() else None)
     folds, importance = [], {}
-    for fold in folds_of(shop, embeddings, plan) if periods else ():
+    for fold in folds_of(shop, embeddings, plan, own) if periods else ():
         personal.add(fold)
         baskets.add_baskets(fold)
         days = {"from": str(day_of(fold.days[0])), "to": str(day_of(fold.days[-1]))}

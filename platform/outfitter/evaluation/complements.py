@@ -12,7 +12,8 @@ from outfitter.embeddings import Embeddings
 from outfitter.evaluation.folds import Fold
 from outfitter.evaluation.plan import Plan
 from outfitter.evaluation.scores import Scores
-from outfitter.fitting import Evidence, fit
+from outfitter.evidence import Evidence
+from outfitter.fitting import fit
 from outfitter.methods import complement_lists
 from outfitter.model import Model, Moment
 from outfitter.names import ComplementMethod
@@ -23,10 +24,10 @@ from outfitter.workers import InProcess
 from outfitter_models import complement_baselines, metrics
 from outfitter_models.arrays import Array
 from outfitter_models.catalogue import BOTTOM, NO_SLOT, SLOTS_MIX, TOP, Catalogue
-from outfitter_models.complements import queries_for
 from outfitter_models.density import DENSITIES, density_bins
 from outfitter_models.metrics import Truth
 from outfitter_models.pairs import Pairs, some_products
+from outfitter_models.queries import queries_for
 
 DEPTHS = (10, 50)
 UNSEEN_SHARE = 0.2
@@ -159,14 +160,14 @@ class ComplementEvaluation:
         assert complements is not None
         everyone, catalogue = fold.past.everyone, fold.moment.catalogue
         returning = np.flatnonzero((customers >= 0) & (np.diff(everyone.histories.offsets)[customers] > 0))
+        rows = np.unique(customers[returning])
+        known = fold.past.customers(fold.days.start, rows)
         for positions, queries in queries_for(catalogue, test.source[returning]):
             cases = returning[positions]
             found = complements.shortlists(queries, TOP, np.ones(catalogue.size, bool))
             named = np.empty_like(found.article)
-            for i, customer in enumerate(customers[cases]):
-                preference = personal.preference(
-                    everyone.before(fold.days.start, np.array([customer])), found.article[i]
-                )
+            for i, place in enumerate(np.searchsorted(rows, customers[cases])):
+                preference = personal.preference(known.part(slice(place, place + 1)), found.article[i])
                 named[i] = found.article[i, np.argsort(-found.score[i] - preference, kind="stable")]
             for name, lists in ((PERSONALISED, named), ("anonymous", found.article)):
                 self.scores.add(name, customers[cases], _recalls(lists, test.target[cases]), weight[cases])
@@ -174,7 +175,7 @@ class ComplementEvaluation:
 
 def _recalls(lists: Array, targets: Array) -> dict[str, Array]:
     hits = Truth.of(np.arange(len(lists)), targets).hits(lists)
-    return {f"recall@{k}": hits[:, :k].any(axis=1) for k in DEPTHS}
+    return {f"recall@{k}": metrics.recall(hits[:, :k], np.ones(len(hits))) for k in DEPTHS}
 
 
 def _bottom_to_top(pairs: Pairs, catalogue: Catalogue) -> Pairs:

@@ -8,8 +8,10 @@ import polars as pl
 
 from outfitter.embeddings import Embeddings
 from outfitter.evaluation.plan import REPORT_STARTS, Plan
-from outfitter.fitting import Evidence, fit
+from outfitter.evidence import Evidence
+from outfitter.fitting import fit
 from outfitter.model import Model, Moment
+from outfitter.own_features import OwnFeatures
 from outfitter.progress import log
 from outfitter.shop import Shop, day_number, day_of
 from outfitter.workers import InProcess
@@ -32,7 +34,7 @@ class Fold:
         return np.append(self.rows, -1)[lists]
 
 
-def folds_of(shop: Shop, embeddings: Embeddings, plan: Plan) -> Iterator[Fold]:
+def folds_of(shop: Shop, embeddings: Embeddings, plan: Plan, own: OwnFeatures | None = None) -> Iterator[Fold]:
     """Between refits the rankers are kept, as a shop might keep them, and only the sales move on."""
     periods = plan.periods(shop)
     if plan.split == "report":
@@ -44,7 +46,7 @@ def folds_of(shop: Shop, embeddings: Embeddings, plan: Plan) -> Iterator[Fold]:
         past = shop.before(days.start)
         rows = np.flatnonzero(shop.articles["article_id"].is_in(past.articles["article_id"].implode()))
         if number in refits or evidence is None or model is None:
-            evidence = Evidence.of(past, embeddings.of_rows(rows))
+            evidence = Evidence.of(past, embeddings.of_rows(rows), own)
             model = fit(evidence, len(days), InProcess())
         else:
             evidence = evidence.later(past, embeddings.of_rows(rows))

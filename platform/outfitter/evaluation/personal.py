@@ -41,7 +41,7 @@ class PersonalEvaluation:
         if not len(buyers):
             return
         truth = Truth.of(owners, known["article"].to_numpy())
-        customers = fold.past.everyone.before(fold.days.start, buyers)
+        customers = fold.past.customers(fold.days.start, buyers)
         past, allowed = customers.histories.purchases(), np.ones(len(fold.rows), bool)
         own = Truth.of(past.owners(), fold.rows[past.entries["article"]])
         ours = fold.model.personal(fold.moment).recommend(customers, LONGEST, allowed, keep=DEFAULT_QUOTAS.sum())

@@ -62,7 +62,7 @@ def who_buys_what(shop: Shop) -> Figure:
         by_price.set(xlabel="age; coloured by product group", ylim=(0, np.quantile(prices, 0.995) + 1e-9))
     else:
         by_age.set_visible(False)
-        by_price.hist(prices, 40, (0, np.quantile(prices, 0.99) + 1e-9), color=INK)
+        by_price.hist(prices, 40, range=(0, np.quantile(prices, 0.99) + 1e-9), color=INK)
     return figure
 
 
@@ -72,7 +72,7 @@ def precision(methods: Mapping[str, Any], own: Array) -> Figure:
         style: dict[str, Any] = {"color": "black", "linewidth": 2.5} if name == "outfitter" else {}
         curves.plot(np.arange(len(values["map_at_k"])) + 1, values["map_at_k"], label=name, **style)
     curves.legend(fontsize=8, frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))
-    histogram.hist(own, 20, (0, 1), log=True, color=INK)
+    histogram.hist(own, 20, range=(0, 1), log=True, color=INK)
     return figure
 
 

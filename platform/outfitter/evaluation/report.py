@@ -48,7 +48,8 @@ def render(
             members = random.permutation(np.flatnonzero(labels == label))
             clusters[f"cluster {label + 1}: {len(members):,} articles"] = _cards(personal.vectors.shop, members[:ROW])
     template = (resources.files("outfitter.evaluation") / "report.html").read_text("utf-8")
-    return jinja2.Template(template, autoescape=True).render(
+    page: jinja2.Template = jinja2.Template(template, autoescape=True)
+    return page.render(
         results=results,
         tables=list(tables(results)),
         charts=[_chart(figure) for figure in charts],
@@ -77,7 +78,7 @@ def _galleries(shop: Shop, showcase: Showcase) -> Iterator[dict[str, Any]]:
             chances = expit(stylist.judged(stylist.conditions(catalogue.content[bottom, None], TOP), targets[None])[0])
             yield {
                 "density": density,
-                "query": _cards(shop, [bottom]),
+                "query": _cards(shop, [int(bottom)]),
                 "map": points is not None and _chart(plots.discriminator_map(points, chances)),
                 "rows": {name: _cards(shop, lists[query, :ROW]) for name, lists in showcase.lists.items()},
             }

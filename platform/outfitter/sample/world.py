@@ -4,7 +4,7 @@ A bottom goes with a top of its partner colour. Each customer has an audience an
 their age. Products launch, sell and fade. Customers sometimes buy an article again, or another colour of it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date, timedelta
 
 import numpy as np
@@ -70,11 +70,13 @@ class World:
         # Sorted by shelf, drawing an article of some audience, slot and colour is one binary search.
         shelf = self._shelf(self.audience, self.slot, self.colour)
         self.shelved = np.argsort(shelf, kind="stable")
-        self.shelf_starts = np.searchsorted(shelf[self.shelved], np.arange(self._shelf(len(AUDIENCE_SHARES), 0, 0) + 1))
+        self.shelf_starts: Array = np.searchsorted(
+            shelf[self.shelved], np.arange(len(AUDIENCE_SHARES) * SLOT_COUNT * len(COLOURS) + 1)
+        )
 
     def articles(self) -> pl.DataFrame:
-        def words(names: object, numbers: Array) -> pl.Series:
-            return pl.Series(list(names))[numbers]  # type: ignore[call-overload, no-any-return]
+        def words(names: Iterable[str], numbers: Array) -> pl.Series:
+            return pl.Series(list(names))[numbers]
 
         kind, cut, pattern = words(KINDS, self.kind), words(CUTS, self.cut), words(PATTERNS, self.pattern)
         return pl.DataFrame(
@@ -156,11 +158,11 @@ class World:
         return LAST_DAY - timedelta(self.days - 1 - day)
 
     @staticmethod
-    def _shelf(audience: Array | int, slot: Array | int, colour: Array | int) -> Array:
+    def _shelf(audience: Array, slot: Array, colour: Array) -> Array:
         return np.asarray((audience * SLOT_COUNT + slot) * len(COLOURS) + colour)
 
     def _draw(self, stock: Array, audience: Array, slot: Array, colour: Array) -> Array:
-        """An article from each shelf, or -1 where it is empty. `stock` is the running total of weights in shelf order."""
+        """An article from each shelf, or -1 from an empty one. `stock` is the running total of weights."""
         shelf, totals = self._shelf(audience, slot, colour), np.append(0, stock)
         low, high = totals[self.shelf_starts[shelf]], totals[self.shelf_starts[shelf + 1]]
         place = np.searchsorted(stock, low + (high - low) * self.random.random(len(shelf)), side="right")

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import NoReturn
+from typing import NoReturn, TextIO
 
 import polars as pl
 
@@ -122,8 +122,8 @@ def read_table(path: Path, layout: Layout, renames: Mapping[str, str]) -> Table:
     return Table(path, cells, separator, header_line)
 
 
-def _opener(path: Path) -> Callable[..., "gzip.GzipFile"]:
-    return gzip.open if path.suffix.lower() == ".gz" else open  # type: ignore[return-value]
+def _opener(path: Path) -> Callable[..., TextIO]:
+    return gzip.open if path.suffix.lower() == ".gz" else open
 
 
 def _trimmed(header: str) -> pl.Expr:
@@ -139,7 +139,7 @@ def _key(header: str) -> str:
 def _find_header(path: Path, known: set[str]) -> tuple[str, int]:
     """The separator and line number that give the most known column names. Exports often start with a title."""
     with _opener(path)(path, "rt", encoding="utf-8-sig") as file:
-        lines = [str(line) for line in islice(file, HEADER_WITHIN_LINES)]
+        lines = list(islice(file, HEADER_WITHIN_LINES))
 
     def merit(choice: tuple[str, int]) -> tuple[int, int, int]:
         separator, number = choice

@@ -41,7 +41,7 @@ def dates(table: Table, column: str, settings: Settings) -> pl.Series:
 def _as_dates(texts: pl.Series, form: str) -> pl.Series:
     days = texts.str.to_date(form, strict=False)
     # %Y also accepts a two-digit year, as a year of the first century.
-    return days.set(days.dt.year() < 1900, None)  # type: ignore[arg-type]
+    return days.set(days.dt.year() < 1900, None)
 
 
 def numbers(table: Table, column: str, settings: Settings) -> pl.Series:

@@ -1,0 +1,106 @@
+"""All that a shop can teach, as arrays."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from outfitter.arrays_of import basket_pairs, baskets_of, catalogue_of, customers_of, outfit_pairs
+from outfitter.embeddings import Embeddings
+from outfitter.model import Moment
+from outfitter.own_features import OwnFeatures
+from outfitter.shop import Shop
+from outfitter.vocabulary import Vocabulary
+from outfitter_models.arrays import Array, Neighbours
+from outfitter_models.catalogue import LINKS, UNDATED, Catalogue
+from outfitter_models.complements import pairings_of
+from outfitter_models.content import ContentSpace
+from outfitter_models.craft_links import craft_links
+from outfitter_models.history import Customers
+from outfitter_models.market import Market, survey
+from outfitter_models.networks import Stylist
+from outfitter_models.pairs import Garments, Pairs
+from outfitter_models.sales import SALES_FEATURES
+from outfitter_models.signals import feature_names
+
+CRAFT_LINK_DAYS = 60
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The methods that take a day look back from its morning, and see nothing from that day on."""
+
+    shop: Shop
+    embeddings: Embeddings
+    own: OwnFeatures
+    vocabulary: Vocabulary
+    space: ContentSpace
+
+    @classmethod
+    def of(cls, shop: Shop, embeddings: Embeddings, own: OwnFeatures | None = None) -> "Evidence":
+        vocabulary = Vocabulary.of(shop)
+        attributes = vocabulary.attributes(shop.articles)
+        space = ContentSpace.fit(embeddings.pictures, embeddings.texts, attributes, shop.settings.craft.published)
+        return cls(shop, embeddings, own or OwnFeatures(), vocabulary, space)
+
+    def later(self, shop: Shop, embeddings: Embeddings) -> "Evidence":
+        """Another state of the shop in the same terms, so that a model fitted on this one applies to it."""
+        later = replace(self, shop=shop, embeddings=embeddings)
+        if shop.articles is self.shop.articles:
+            vars(later).update(catalogue=self.catalogue, look_alikes=self.look_alikes)
+        return later
+
+    @cached_property
+    def catalogue(self) -> Catalogue:
+        embeddings = self.embeddings
+        return catalogue_of(self.shop.articles, embeddings.pictures, embeddings.texts, self.vocabulary, self.space)
+
+    @cached_property
+    def everyone(self) -> Customers:
+        return customers_of(self.shop, self.vocabulary)
+
+    @cached_property
+    def look_alikes(self) -> Neighbours:
+        return self.catalogue.look_alikes()
+
+    @cached_property
+    def garments(self) -> Garments:
+        worn = self.embeddings.worn
+        return Garments.of(self.catalogue, self.space.pictures_alone(worn.pictures), worn.slot, worn.photo)
+
+    @cached_property
+    def pairs(self) -> Pairs:
+        garments, photos = self.garments, self.embeddings.worn.photo
+        worn = Pairs.within(
+            photos, self.catalogue.size + np.arange(len(photos)), np.full(len(photos), UNDATED), garments
+        )
+        return Pairs.joined(
+            [outfit_pairs(self.shop, garments), basket_pairs(baskets_of(self.shop.sales), garments), worn]
+        )
+
+    @property
+    def feature_names(self) -> list[str]:
+        of_articles = [*SALES_FEATURES, *self.own.names("article_id")]
+        of_customers = [*(trait.name for trait in self.vocabulary.traits), *self.own.names("customer_id")]
+        return feature_names(list(self.vocabulary.levels), of_articles, of_customers)
+
+    def customers(self, day: int, rows: Array) -> Customers:
+        customers = self.everyone.before(day, rows)
+        own = self.own.at(self.shop.customers["customer_id"].gather(rows), day)
+        return customers._replace(traits=np.hstack([customers.traits, own]))
+
+    def market(self, day: int, stylist: Stylist | None) -> Market:
+        def complements(selling: Array, days_unsold: Array) -> Neighbours:
+            if stylist is None:
+                return Neighbours.none(self.catalogue.size, LINKS)
+            return craft_links(stylist, self.catalogue, np.flatnonzero(days_unsold <= CRAFT_LINK_DAYS), selling)
+
+        market = survey(self.everyone, self.catalogue, day, self.look_alikes, complements)
+        return market._replace(
+            features=np.hstack([market.features, self.own.at(self.shop.articles["article_id"], day)])
+        )
+
+    def moment(self, day: int, stylist: Stylist | None) -> Moment:
+        return Moment(
+            self.catalogue, self.market(day, stylist), pairings_of(self.pairs.before(day), self.catalogue.size)
+        )

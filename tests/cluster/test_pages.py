@@ -1,0 +1,131 @@
+"""The console, the stylist study, and the examples in the API's manual."""
+
+import csv
+import json
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+from starlette.testclient import TestClient
+
+from outfitter.home import Home
+from outfitter.study import Study
+from outfitter_serve.study import study_app
+from support import program
+
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+MANUAL = (Path(__file__).parents[2] / "docs" / "api.md").read_text()
+
+
+@pytest.fixture
+def page():
+    expect.set_options(timeout=60_000)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program("chromium"), args=QUIET)
+        yield browser.new_page()
+        browser.close()
+
+
+def panel(page, title):
+    return page.locator("section", has=page.get_by_role("heading", name=title, exact=True))
+
+
+def test_a_walk_through_the_console(embedded, built, page):
+    faults, requested, markup = [], [], '<img src=x onerror="throw 1">'
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("request", lambda request: requested.append(request.url))
+    embedded.ask("PATCH", f"/v1/articles/{built.bottoms[3]}", json={"prod_name": markup})
+    page.goto(embedded.url)
+    page.get_by_role("searchbox").fill("<img")
+    page.get_by_role("button", name="Search").click()
+    expect(page.locator(".card")).to_have_text([markup])
+    page.locator(".card a").click()
+    expect(panel(page, "Goes with it").locator(".card")).to_have_count(12)
+    expect(panel(page, "Whole outfits").locator(".look")).to_have_count(3)
+    expect(page.locator(".look img").first).to_have_js_property("naturalWidth", 168)
+
+    panel(page, "Goes with it").get_by_role("button", name="Copy as curl").click()
+    line = panel(page, "Goes with it").locator("pre").inner_text()
+    program("curl")
+    assert len(json.loads(subprocess.check_output(line, shell=True, stderr=subprocess.DEVNULL))["items"]) == 12
+
+    page.locator("input[type=file]").set_input_files(built.shop / "images" / f"{built.tops[0]}.jpg")
+    expect(panel(page, "Your photo")).to_be_visible()
+    expect(panel(page, "Look-alikes").locator(".card")).to_have_count(12)
+
+    page.get_by_role("link", name="Customers").click()
+    page.locator(".ids a").first.click()
+    expect(panel(page, "History").locator("small").first).to_contain_text(" on ")
+    expect(panel(page, "Recommended").locator("small")).to_have_count(18)
+
+    page.get_by_role("link", name="Trial").click()
+    page.get_by_role("button", name="Buy").first.click()
+    expect(panel(page, "Bought").locator(".card")).to_have_count(1)
+    expect(panel(page, "Recommended")).to_contain_text("bought on 21 September")
+    page.set_viewport_size({"width": 375, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") == 375
+
+    page.get_by_role("link", name="Releases").click()
+    expect(page.locator(".release")).to_contain_text([f"{built.report['name']} · live"])
+    assert faults == []
+    assert [url for url in requested if not url.startswith((embedded.url, "blob:", "data:"))] == []
+
+
+def test_the_console_asks_for_a_key(production, page):
+    page.goto(f"{production.url}/#customers")
+    page.get_by_label("API key").fill(production.keys["admin"])
+    page.get_by_role("button", name="Use key").click()
+    expect(page.locator(".ids a")).to_have_count(24)
+
+
+def test_the_manuals_shell_examples_run(embedded, built, tmp_path):
+    program("curl")
+    (tmp_path / "photo.jpg").write_bytes(built.picture(built.bottoms[0]))
+    setup, *examples = re.findall(r"```sh\n(.*?)```", MANUAL, re.DOTALL)
+    names = {"URL": embedded.url, "CUSTOMER": built.buyers[-1], "ARTICLE": built.bottoms[-1]}
+    assert set(re.findall(r"(\w+)=", setup)) == set(names)
+    assert len(examples) > 5
+    for example in examples:
+        script = f'set -e; curl() {{ command curl --silent --fail-with-body "$@"; echo; }}\n{example}'
+        output = subprocess.check_output(["bash", "-c", script], env=os.environ | names, cwd=tmp_path, text=True)
+        assert all(json.loads(line) for line in output.splitlines())
+
+
+def test_the_manuals_python_example_runs(built, capsys):
+    (example,) = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
+    exec(example.replace(".outfitter-demo", str(built.copy())), {})
+    assert len(capsys.readouterr().out.splitlines()) == 5
+
+
+def test_the_study_is_blind_and_normalises_each_rater(built, tmp_path):
+    study = Study(Home(built.copy()), queries=6)
+    client = TestClient(study_app(study), "http://127.0.0.1")
+    assert len(study.trials) == 6 * 5
+    assert len({trial.tops.index(trial.worn) for trial in study.trials}) > 5
+    first = client.get("/", params={"rater": "<i>"}).text
+    assert "<i>" not in first
+    assert not any(word in first for trial in study.trials for word in (trial.method, *trial.tops))
+    assert client.get("/trials/0/tops/0").headers["content-type"] == "image/jpeg"
+    assert client.post("/", data={"rater": "a", "trial": 0, "accepted": [99]}).status_code == 404
+
+    # Both raters like all of one method's tops and no other's. The strict one turns down half of the bottoms.
+    liked_bottoms = sorted({trial.bottom for trial in study.trials})[:3]
+    for rater in ("generous", "strict"):
+        while trial_number := re.search(r'name="trial" value="(\d+)"', client.get("/", params={"rater": rater}).text):
+            trial = study.trials[int(trial_number[1])]
+            accepted = [i for i, top in enumerate(trial.tops) if top == trial.worn or trial.method == "craft"]
+            accepted *= rater == "generous" or trial.bottom in liked_bottoms
+            client.post("/", data={"rater": rater, "trial": trial_number[1], "accepted": accepted})
+    report = Study(study.home).report()
+    assert report["raters"] == 2
+    assert report["craft"]["all"]["mean"] == pytest.approx(100, abs=8)
+    assert report["random"]["rare"] == {"mean": 0, "low": 0, "high": 0}
+    study.write_ratings(tmp_path / "ratings.csv")
+    assert next(csv.reader((tmp_path / "ratings.csv").read_text().splitlines())) == [
+        "article_id",
+        "complement_id",
+        "rating",
+    ]

@@ -1,0 +1,49 @@
+import lightgbm
+import numpy as np
+import pytest
+
+from outfitter_models.personal_training import Cutoff, choose_ranker
+from outfitter_models.ranker import Examples, Ranker, _with_trees
+
+NAMES = ["bought_recency", "sales_last_week", "sales_180d", "other"]
+
+
+def test_compiled_trees_score_as_lightgbm_does():
+    random = np.random.default_rng(0)
+    rows = random.normal(size=(3000, 6)).astype(np.float32).round(1)
+    target = np.sin(3 * rows[:, 0]) * rows[:, 1] + (rows[:, 2] > 0)
+    options = {"num_leaves": 32, "use_missing": False, "boost_from_average": False, "verbosity": -1}
+    booster = lightgbm.train(options, lightgbm.Dataset(rows, target), 40)
+    ranker = _with_trees(
+        Ranker.linear(np.zeros(6)), [tree["tree_structure"] for tree in booster.dump_model()["tree_info"]]
+    )
+    assert ranker.score(rows.T) == pytest.approx(booster.predict(rows), abs=1e-4)
+
+
+def verdict(older, newest, lists=150):
+    """The hit of each list is the candidate highest in feature `older` at first, and in `newest` in validation."""
+    random = np.random.default_rng(0)
+
+    def examples(feature):
+        features = random.random((len(NAMES), lists, 20), np.float32)
+        hits = features[feature] == features[feature].max(axis=1, keepdims=True)
+        return Examples(np.arange(lists + 1) * 20, features.reshape(len(NAMES), -1), hits.ravel().astype(np.float32))
+
+    cutoffs = [Cutoff(range(1), np.arange(lists), validates) for validates in (True, False)]
+    return choose_ranker(cutoffs, [examples(newest), examples(older)], NAMES, seed=0)
+
+
+def test_the_ranker_is_served_when_it_wins():
+    found = verdict(older=3, newest=3)
+    assert found.name == "ranker"
+    assert found.validation["ranker"] > 0.9
+    assert found.ranker.importance.argmax() == 3
+
+
+def test_a_baseline_is_served_when_the_ranker_loses_to_it():
+    assert verdict(older=3, newest=1).name == "best-sellers"
+
+
+def test_too_little_data_falls_back_on_repurchase():
+    found = verdict(older=3, newest=3, lists=20)
+    assert (found.name, found.validation) == ("repurchase", {})

@@ -1,0 +1,141 @@
+"""Helpers for the tests."""
+
+import csv
+import os
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+import httpx
+import polars as pl
+import psutil
+import pytest
+
+from outfitter.index import free_port
+
+OUTFITTER = [sys.executable, "-m", "outfitter"]
+
+
+def program(name):
+    """The path of a program that a test needs. Without it the test skips, or in CI fails."""
+    if path := shutil.which(name):
+        return path
+    return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+
+
+def run(*arguments, env=None, fails=False):
+    done = subprocess.run(
+        [*OUTFITTER, *map(str, arguments)], env=os.environ | (env or {}), capture_output=True, text=True, timeout=900
+    )
+    assert "Traceback" not in done.stderr, done.stderr
+    assert bool(done.returncode) == fails, done.stderr
+    return done
+
+
+def write_shop(folder, **tables):
+    folder.mkdir(exist_ok=True)
+    for name, text in tables.items():
+        (folder / ("outfitter.toml" if name == "toml" else f"{name}.csv")).write_bytes(text.encode())
+    return folder
+
+
+def drop_words(shop):
+    """Without names and descriptions, a sample shop needs no text encoder."""
+    articles = pl.read_csv(shop / "articles.csv", infer_schema=False)
+    articles.drop("prod_name", "detail_desc").write_csv(shop / "articles.csv")
+
+
+def predictions(path):
+    with path.open(newline="") as file:
+        return {name: listed.split() for name, listed in list(csv.reader(file))[1:]}
+
+
+def eventually(check, seconds):
+    deadline = time.monotonic() + seconds
+    while not (result := check()):
+        assert time.monotonic() < deadline, f"not true after {seconds} s"
+        time.sleep(0.1)
+    return result
+
+
+class Redis:
+    def __init__(self, folder):
+        self.folder, self.port = folder, free_port()
+        self.url = f"redis://:pa%2Css%3D1@127.0.0.1:{self.port}/1"
+        self.start()
+
+    def start(self):
+        import redis
+
+        options = ["--bind", "127.0.0.1", "--port", str(self.port), "--save", "", "--requirepass", "pa,ss=1"]
+        self.process = subprocess.Popen([program("redis-server"), *options], cwd=self.folder, stdout=subprocess.DEVNULL)
+        self.client = redis.Redis.from_url(self.url)
+
+        def answers():
+            with suppress(redis.ConnectionError):
+                return self.client.ping()
+
+        eventually(answers, 20)
+
+    def stop(self):
+        self.process.kill()
+        self.process.wait()
+
+
+class Server:
+    """`outfitter serve`, as a user runs it."""
+
+    def __init__(self, home, env=None, replicas=1, key=None):
+        self.home, self.env, self.replicas, self.port = home, env or {}, replicas, free_port()
+        self.url, self.log = f"http://127.0.0.1:{self.port}", home.parent / f"{home.name}.log"
+        self.headers = {"Authorization": f"Bearer {key}"} if key else {}
+        self.http = httpx.Client(base_url=self.url, headers=self.headers, timeout=120, trust_env=False)
+        self.start()
+
+    def start(self):
+        options = ["--home", self.home, "--port", str(self.port), "--replicas", str(self.replicas)]
+        with self.log.open("w") as log:
+            self.process = subprocess.Popen(
+                [*OUTFITTER, "serve", *options], env=os.environ | self.env, stdout=log, stderr=log
+            )
+        try:
+            eventually(lambda: "Serving on" in self.log.read_text() or self.process.poll() is not None, 300)
+            assert self.process.poll() is None, self.log.read_text()
+        except BaseException:
+            self.stop()
+            raise
+
+    def processes(self):
+        return psutil.Process(self.process.pid).children(recursive=True)
+
+    def stop(self):
+        self.process.terminate()
+        self.process.wait(60)
+
+    def kill(self):
+        """`kill -9` of the server and everything that it started."""
+        for process in [psutil.Process(self.process.pid), *self.processes()]:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        self.process.wait()
+
+    def ask(self, method, path, **options):
+        reply = self.http.request(method, path, **options)
+        assert reply.is_success, reply.text
+        return reply.json()
+
+    def get(self, path, **parameters):
+        return self.ask("GET", path, params=parameters)
+
+    def ids(self, path, **parameters):
+        return [item["article_id"] for item in self.get(path, **parameters)["items"]]
+
+    def history(self, customer):
+        items = self.get(f"/v1/customers/{customer}/history")["items"]
+        return [(item["article_id"], item["score"]) for item in items]
+
+    def record(self, customer, article, event_id=None, **fields):
+        event = {"event_id": event_id or os.urandom(8).hex(), "customer_id": customer, "article_id": article}
+        return self.ask("POST", "/v1/events", json={"events": [event | fields]})
