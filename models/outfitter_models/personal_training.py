@@ -9,7 +9,7 @@ from outfitter_models.arrays import Array, best, offsets_of, spans
 from outfitter_models.history import PURCHASE, Customers, Histories
 from outfitter_models.metrics import Truth, average_precision
 from outfitter_models.personal import Personal
-from outfitter_models.ranker import SMALL, Examples, Ranker, fit_ranker
+from outfitter_models.ranker import SMALL, Examples, Ranker, fit_ranker, with_importance
 
 K = 12
 MAX_CUTOFFS = 104
@@ -107,7 +107,8 @@ def choose_ranker(cutoffs: Sequence[Cutoff], examples: Sequence[Examples], names
     name = max(validation, key=validation.__getitem__)
     if name == "ranker":
         everything = Examples.joined([*older, check.thinned(RIVALS_KEPT, seed)])
-        contenders[name] = fit_ranker(everything, seed, start=None if everything.lists < SMALL else contenders[name])
+        ranker = fit_ranker(everything, seed, start=None if everything.lists < SMALL else contenders[name])
+        contenders[name] = with_importance(ranker, check, seed)
     return Verdict(name, contenders[name], validation)
 
 

@@ -118,8 +118,7 @@ def fit_ranker(examples: Examples, seed: int, check: Examples | None = None, sta
     grown = [tree["tree_structure"] for tree in lightgbm.train(parameters, training, trees).dump_model()["tree_info"]]
     if check is not None:
         grown = grown[: _trees_that_help(ranker, grown, check)]
-    ranker = _with_trees(ranker, grown)
-    return ranker._replace(importance=_importance(ranker, examples, seed))
+    return _with_trees(ranker, grown)
 
 
 def _hardest(examples: Examples, ranker: Ranker, rivals: int, seed: int) -> tuple[Examples, Array]:
@@ -155,9 +154,9 @@ def softmax_loss(scores: Array, offsets: Array, targets: Array) -> tuple[float, 
     return loss, gradient, curvature
 
 
-def _importance(ranker: Ranker, examples: Examples, seed: int) -> Array:
+def with_importance(ranker: Ranker, examples: Examples, seed: int) -> Ranker:
     """The rise in loss when a feature is shuffled, which unlike the trees' gain covers the linear part too."""
-    offsets = examples.offsets[: np.searchsorted(examples.offsets, 40_000) + 1]
+    offsets = examples.offsets[: np.searchsorted(examples.offsets, 15_000) + 1]
     features, targets = examples.features[:, : offsets[-1]].copy(), examples.targets[: offsets[-1]]
     order = np.random.default_rng(seed).permutation(offsets[-1])
     baseline = softmax_loss(ranker.score(features), offsets, targets)[0]
@@ -167,7 +166,7 @@ def _importance(ranker: Ranker, examples: Examples, seed: int) -> Array:
         values[:] = kept[order]
         rises.append(softmax_loss(ranker.score(features), offsets, targets)[0] - baseline)
         values[:] = kept
-    return np.asarray(np.maximum(rises, 0) / targets.sum())
+    return ranker._replace(importance=np.maximum(rises, 0) / targets.sum())
 
 
 def _with_trees(ranker: Ranker, trees: Sequence[dict[str, Any]]) -> Ranker:

@@ -64,7 +64,8 @@ class OnlineStore:
 
     def __init__(self, home: Home, timeout_s: float = READ_TIMEOUT_S) -> None:
         self.home = home
-        self.feast = FeatureStore(str(home.feature_repo), RepoConfig(**configuration(home, timeout_s)))
+        config = RepoConfig(**configuration(home, timeout_s), repo_path=home.feature_repo)
+        self.feast = FeatureStore(str(home.feature_repo), config)
         self.provider = self.feast._get_provider()
         self.refresh()
         self.lock = threading.Lock()  # Feast shares one SQLite connection between threads.

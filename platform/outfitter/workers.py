@@ -13,7 +13,7 @@ from typing import Any, Protocol, TypeVar, cast
 
 import torch
 
-from outfitter.cluster import cluster
+from outfitter.cluster import cluster, is_external
 from outfitter.errors import OutfitterError
 from outfitter_models.team import Checkpoint, Team
 
@@ -49,11 +49,14 @@ class RayWorkers(ExitStack):
         from ray import train
         from ray.train.torch import TorchTrainer
 
+        from outfitter.rendezvous import FileRendezvous
+
         logging.getLogger("ray").setLevel(logging.CRITICAL)
         logging.getLogger("ray.train").setLevel(logging.CRITICAL)
         name = secrets.token_hex(6)
         trainer = TorchTrainer(
             partial(_on_worker, ray.put(work)),
+            torch_config=None if is_external() else FileRendezvous(folder=str(self.storage / name)),
             scaling_config=train.ScalingConfig(**self._scaling(ray.cluster_resources(), ray.available_resources())),
             run_config=train.RunConfig(
                 name=name,

@@ -14,7 +14,7 @@ from outfitter_models.team import Team
 
 def test_the_generator_covers_every_mode_and_no_other():
     garments, pairs, kind = known_pairs()
-    trained = fit_stylist(garments, pairs, Recipe(steps=240), Team())
+    trained = fit_stylist(garments, pairs, Recipe(steps=360), Team())
     stylist = Stylist.from_arrays(trained.arrays, published=False)
     tops = np.flatnonzero(garments.slot == TOP)
     for bottom_kind in range(KINDS):

@@ -1,0 +1,50 @@
+"""A light HTTP client, so that the cores go to the server."""
+
+import asyncio
+import re
+import time
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass
+class Burst:
+    per_second: float
+    p50_ms: float
+    p99_ms: float
+
+    def __str__(self):
+        return f"{self.per_second:,.0f}/s, p50 {self.p50_ms:.2f} ms, p99 {self.p99_ms:.2f} ms"
+
+
+def get(path):
+    return f"GET {path} HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\n".encode()
+
+
+def post(path, body):
+    head = f"POST {path} HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Type: application/json\r\nContent-Length: {len(body)}"
+    return head.encode() + b"\r\n\r\n" + body
+
+
+def burst(port, requests, clients, seconds):
+    """Each client sends the next of `requests` as soon as it has its last reply."""
+    latencies = []
+
+    async def client(deadline):
+        reader, writer = await asyncio.open_connection("127.0.0.1", port)
+        while (started := time.perf_counter()) < deadline and (request := next(requests, None)):
+            writer.write(request)
+            head = await reader.readuntil(b"\r\n\r\n")
+            body = await reader.readexactly(int(re.search(rb"content-length: (\d+)", head, re.IGNORECASE)[1]))
+            assert head.startswith(b"HTTP/1.1 200") and b'"degraded":["' not in body, head + body
+            latencies.append(time.perf_counter() - started)
+        writer.close()
+
+    async def all_clients():
+        deadline = time.perf_counter() + seconds
+        await asyncio.wait_for(asyncio.gather(*(client(deadline) for _ in range(clients))), seconds + 120)
+
+    started = time.perf_counter()
+    asyncio.run(all_clients())
+    return Burst(len(latencies) / (time.perf_counter() - started), *np.quantile(latencies, [0.5, 0.99]) * 1000)

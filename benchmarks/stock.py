@@ -1,0 +1,89 @@
+"""The same models assembled the stock way: python stock.py HOME PORT
+
+Ray Serve's default proxy, a deployment for each stage, Feast reads for the customer and for every candidate, and a
+Milvus search for each request. The candidate code and the compiled ranker are Outfitter's, which favours this side.
+"""
+
+import signal
+import sys
+import threading
+
+import numpy as np
+
+from outfitter.cluster import cluster
+from outfitter.finder import Finder
+from outfitter.home import Home
+from outfitter.index import Index, milvus_lite
+from outfitter.profiles import OnlineProfiles
+from outfitter.shortlists import Question
+from outfitter.stock import Stocks
+from outfitter.store import OnlineStore
+from outfitter_models.arrays import unit
+from outfitter_models.sales import SALES_FEATURES
+
+
+class Features:
+    def __init__(self, home):
+        self.known, self.profiles = Stocks(Home(home)).get().range, OnlineProfiles(Home(home))
+
+    async def __call__(self, customer_id):
+        return self.profiles.read(self.known, [customer_id])[0]
+
+
+class Retrieval:
+    def __init__(self, home, uri):
+        self.finder = Finder(Stocks(Home(home)), Index(Home(home), uri))
+        self.finder.keep_index()
+        self.stock = self.finder.stocks.get()
+
+    async def __call__(self, profile, article_id):
+        known, name = self.stock.range, self.stock.release.name
+        if article_id:
+            return self.finder.shortlist(Question(name, False, article_id)).article_ids
+        customer = profile.customers(known)
+        last = customer.histories.entries["article"][-1:] if len(customer.histories.entries) else [0]
+        alike = self.finder.index.search(name, "content", unit(known.catalogue.content[last]), None, None, 12)
+        found = known.personal.candidates(customer, 12, self.stock.available)
+        return [known.ids[row] for row in np.union1d(found.article[: found.offsets[-1]], alike)]
+
+
+class Ranking:
+    def __init__(self, home):
+        self.known, self.feast = Stocks(Home(home)).get().range, OnlineStore(Home(home)).feast
+
+    async def __call__(self, profile, article_ids):
+        names = [f"article_sales:{name}" for name in SALES_FEATURES]
+        self.feast.get_online_features(names, {"article_id": article_ids}).to_dict()
+        scores = self.known.personal.scores(
+            profile.customers(self.known), np.array(list(map(self.known.row, article_ids)))
+        )
+        return [{"article_id": article_ids[i], "score": float(scores[0, i])} for i in np.argsort(-scores[0])[:12]]
+
+
+class Ingress:
+    def __init__(self, features, retrieval, ranking):
+        self.features, self.retrieval, self.ranking = features, retrieval, ranking
+
+    async def __call__(self, request):
+        if request.url.path == "/constant":
+            return {"items": []}
+        _, _, kind, name, _ = request.url.path.split("/")
+        profile = await self.features.remote(request.query_params.get("customer_id", name))
+        candidates = await self.retrieval.remote(profile, name if kind == "articles" else None)
+        return {"items": await self.ranking.remote(profile, candidates)}
+
+
+if __name__ == "__main__":
+    home, port = sys.argv[1:]
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    with milvus_lite(Home(home)) as uri, cluster(num_cpus=4):
+        from ray import serve
+
+        stages = (
+            serve.deployment(kind).bind(*arguments)
+            for kind, *arguments in ((Features, home), (Retrieval, home, uri), (Ranking, home))
+        )
+        serve.start(http_options={"host": "127.0.0.1", "port": int(port)})
+        serve.run(serve.deployment(Ingress).bind(*stages))
+        print("Serving on", port, flush=True)
+        threading.Event().wait()
