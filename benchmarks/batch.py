@@ -34,7 +34,8 @@ def export(home):
     theirs = (
         len(users) / timed(lambda: model.recommend(users, purchases[users], 12, filter_already_liked_items=False))[0]
     )
-    yield f"export personal, from files to CSV: {count / seconds:,.0f} customers/s; ALS-64 {theirs:,.0f}/s; {count / seconds / theirs:.1f}×"
+    ours = count / seconds
+    yield f"export personal, from files to CSV: {ours:,.0f} customers/s; ALS-64 {theirs:,.0f}/s; {ours / theirs:.1f}×"
 
 
 class Files(torch.utils.data.Dataset):
@@ -65,4 +66,5 @@ def encoding(home):
             lambda: torch.cat(list(map(model, torch.utils.data.DataLoader(files, 32, num_workers=2))))
         )
     cosine = (unit(usual.numpy()) * unit(vectors[:, : usual.shape[1]])).sum(axis=1).min()
-    yield f"encoding: {len(paths) / ours:.0f} pictures/s; fp32 loop {len(paths) / theirs:.0f}/s; {theirs / ours:.1f}×; cosine ≥ {cosine:.4f}"
+    rates = f"{len(paths) / ours:.0f} pictures/s; fp32 loop {len(paths) / theirs:.0f}/s"
+    yield f"encoding: {rates}; {theirs / ours:.1f}×; cosine ≥ {cosine:.4f}"

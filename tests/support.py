@@ -115,10 +115,8 @@ class Server:
         self.process.wait(60)
 
     def kill(self):
-        """`kill -9` of the server and everything that it started."""
-        for process in [psutil.Process(self.process.pid), *self.processes()]:
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
+        """`kill -9`. What the server started is then killed as abruptly."""
+        self.process.kill()
         self.process.wait()
 
     def ask(self, method, path, **options):

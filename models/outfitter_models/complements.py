@@ -42,6 +42,7 @@ class Rack(NamedTuple):
     rows: Array
     style: Array
     visual: Array
+    sight: Array
     targets: Array
     crowding: Array
 
@@ -58,7 +59,10 @@ def pairings_of(pairs: Pairs, articles: int) -> sparse.csr_array:
 
 @dataclass(frozen=True)
 class Complements:
-    """`rated` weighs each axis of wish × style, and is zero until pairs have been rated."""
+    """`rated` weighs each axis of wish × style, and is zero until pairs have been rated.
+
+    `racks` is a cache, which models of the same catalogue and stylist can share.
+    """
 
     catalogue: Catalogue
     market: Market
@@ -66,16 +70,22 @@ class Complements:
     pairings: sparse.csr_array
     blend: Ranker
     rated: Array
-    _racks: dict[tuple[int, int], Rack] = field(default_factory=dict, init=False)
+    racks: dict[tuple[int, int], Rack] = field(default_factory=dict)
 
     def rack(self, slot: int, audience: int) -> Rack:
-        if (slot, audience) not in self._racks:
+        if (slot, audience) not in self.racks:
             rows = np.flatnonzero(self.catalogue.suiting(audience, slot)).astype(np.int32)
             content = self.catalogue.content[rows]
-            visual = np.ascontiguousarray(content[:, : COLOUR.stop])
             styles, targets = self.stylist.styles(content), self.stylist.targets(content)
-            self._racks[slot, audience] = Rack(rows, styles, visual, targets, self.stylist.crowding(targets))
-        return self._racks[slot, audience]
+            self.racks[slot, audience] = Rack(
+                rows,
+                styles,
+                content[:, : COLOUR.stop].copy(),
+                by_sight(content),
+                targets,
+                self.stylist.crowding(targets),
+            )
+        return self.racks[slot, audience]
 
     def search_exactly(self, samples: Array, slot: int, audience: int, k: int) -> Array:
         rack = self.rack(slot, audience)
@@ -127,9 +137,9 @@ class Complements:
 
     def similar_sources(self, queries: Queries, slot: int, k: int) -> Neighbours:
         """The other garments most like each query, among those that have been paired with `slot`."""
-        rows = self.rack(queries.slot, queries.audience).rows
-        rows = rows[self.paired_with(slot)[rows] > 0]
-        seen = self.seen_by_sight[rows]
+        rack = self.rack(queries.slot, queries.audience)
+        paired = self.paired_with(slot)[rack.rows] > 0
+        rows, seen = rack.rows[paired], rack.sight[paired]
 
         def similarity(span: slice) -> Array:
             return np.where(queries.article[span, None] == rows, -np.inf, by_sight(queries.content[span]) @ seen.T)
@@ -138,10 +148,6 @@ class Complements:
 
     def paired_with(self, slot: int) -> Array:
         return np.asarray(self._by_slot[:, slot])
-
-    @cached_property
-    def seen_by_sight(self) -> Array:
-        return by_sight(self.catalogue.content)
 
     @cached_property
     def _by_slot(self) -> Array:

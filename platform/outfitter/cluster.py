@@ -8,12 +8,13 @@ import sys
 import tempfile
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import psutil
 
 from outfitter.errors import OutfitterError, UnavailableError
+from outfitter.reaper import ending_new_processes, environment
 
 # Ray reads these once, when it is imported.
 PRIVATE_CLUSTER = {
@@ -79,8 +80,8 @@ def _start_private(stack: ExitStack, resources: Mapping[str, int]) -> None:
     stand_in_home = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="outfitter-")))
     (stand_in_home / "ray_bootstrap_config.yaml").write_text("{}")
     inherited = {"XDG_CACHE_HOME": str(Path.home() / ".cache"), "PYTHONUSERBASE": str(Path.home() / ".local")}
-    stack.enter_context(_ending_new_processes())
-    with _environment(inherited | dict(os.environ) | {"HOME": str(stand_in_home)}):
+    stack.enter_context(ending_new_processes())
+    with environment(inherited | dict(os.environ) | {"HOME": str(stand_in_home)}):
         ray.init(
             address="local",
             include_dashboard=False,
@@ -89,31 +90,3 @@ def _start_private(stack: ExitStack, resources: Mapping[str, int]) -> None:
             object_store_memory=min(OBJECT_STORE_BYTES, psutil.virtual_memory().available // 4),
             **resources,  # type: ignore[arg-type]
         )
-
-
-@contextmanager
-def _environment(variables: Mapping[str, str]) -> Iterator[None]:
-    before = {name: os.environ.get(name) for name in variables}
-    os.environ.update(variables)
-    try:
-        yield
-    finally:
-        for name, value in before.items():
-            if value is None:
-                del os.environ[name]
-            else:
-                os.environ[name] = value
-
-
-@contextmanager
-def _ending_new_processes() -> Iterator[None]:
-    """`ray.shutdown` leaves workers, and their children, to exit later. A mark in the environment finds them."""
-    mark = {"OUTFITTER_CLUSTER": secrets.token_hex(8)}
-    try:
-        with _environment(mark):
-            yield
-    finally:
-        for process in psutil.process_iter():
-            with suppress(psutil.Error):
-                if process.pid != os.getpid() and mark.items() <= process.environ().items():
-                    process.kill()

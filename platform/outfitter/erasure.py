@@ -1,6 +1,6 @@
 """The customers who were erased, known only by a hash of their id.
 
-Each is a file of its own, so copying an older backup over the home cannot bring one back.
+Each is a file of its own, so copying one such folder over another, as in a restore, can only add to it.
 """
 
 from collections.abc import Iterable

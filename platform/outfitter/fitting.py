@@ -12,7 +12,7 @@ from outfitter.workers import Workers
 from outfitter_models import complement_training, personal_training
 from outfitter_models.arrays import Array
 from outfitter_models.catalogue import UNDATED
-from outfitter_models.complements import Complements, pairings_of, prior_blend
+from outfitter_models.complements import Complements, Rack, pairings_of, prior_blend
 from outfitter_models.craft import MIN_PAIRS, Recipe, Trained, fit_stylists
 from outfitter_models.market import Market
 from outfitter_models.networks import STYLE_WIDTH, Stylist
@@ -38,13 +38,13 @@ def fit(
     later_half = cutoffs[: len(cutoffs) // 2 + 1]
     early_pairs = shown.before(later_half[-1].days.start if cutoffs else shop.now)
     early, final = _train_craft(evidence, [early_pairs, pairs.before(shop.now)], workers)
-    early_stylist = _stylist(early, evidence)
+    early_stylist, racks = _stylist(early, evidence), dict[tuple[int, int], Rack]()
 
     def lessons_at(market: Market, unseen: Pairs, limit: int) -> list[Examples]:
         if early_stylist is None or not unseen.size:
             return []
         pairings = pairings_of(shown.before(market.now), evidence.catalogue.size)
-        model = Complements(evidence.catalogue, market, early_stylist, pairings, prior_blend(), UNRATED)
+        model = Complements(evidence.catalogue, market, early_stylist, pairings, prior_blend(), UNRATED, racks)
         return complement_training.lessons_from(model, unseen, limit, seed)
 
     with step(f"Gathering examples at {len(cutoffs)} past cut-offs"):

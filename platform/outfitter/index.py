@@ -11,7 +11,6 @@ from contextlib import contextmanager
 
 import grpc
 import numpy as np
-import psutil
 from pymilvus import DataType, MilvusClient, MilvusException
 
 from outfitter.errors import UnavailableError
@@ -88,9 +87,11 @@ class Index:
         return rows
 
     def drop_all_but(self, releases: list[str]) -> None:
+        """A newer collection stays too: a build is filling it."""
         with self._answering():
             for name in self.client.list_collections(timeout=SEARCH_TIMEOUT_S):
-                if name.startswith(self.prefix) and name.removeprefix(self.prefix) not in releases:
+                release = name.removeprefix(self.prefix)
+                if name.startswith(self.prefix) and release not in releases and release < max(releases):
                     self.client.drop_collection(name, timeout=FILL_TIMEOUT_S)
 
     def _create(self, name: str, widths: Mapping[str, int]) -> None:
@@ -127,7 +128,6 @@ def milvus_lite(home: Home) -> Iterator[str]:
             command = [sys.executable, "-m", "milvus_lite", "server", *options]
             return subprocess.Popen(command, stdout=file, stderr=file, start_new_session=True)
 
-    _end_orphans(options[-2:])
     process = start()
 
     def watch() -> None:
@@ -150,14 +150,6 @@ def milvus_lite(home: Home) -> Iterator[str]:
         # The index is derived data, and its files survive this.
         process.kill()
         process.wait()
-
-
-def _end_orphans(data_folder_option: list[str]) -> None:
-    """A server that was killed outright leaves its Milvus Lite holding this home's folder."""
-    for process in psutil.process_iter(["cmdline"]):
-        command = process.info["cmdline"] or []
-        if "milvus_lite" in command and command[-2:] == data_folder_option:
-            process.kill()
 
 
 def _listening(port: int) -> bool:

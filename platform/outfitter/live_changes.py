@@ -49,8 +49,7 @@ def with_events(shop: Shop, home: Home, until: int | None) -> Shop:
     in_files = theirs.group_by(ENTRY_KEY).agg(filed=pl.col("quantity").sum())
     excess = events.join(in_files, ENTRY_KEY, "left").with_columns(pl.col("quantity") - pl.col("filed").fill_null(0))
     excess = excess.filter(pl.col("quantity") > 0).drop("filed")
-    if shop.days:
-        excess = excess.with_columns(pl.col("day").clip(shop.days.start, shop.days.stop - 1))
+    excess = excess.with_columns(pl.col("day").clip(shop.days.start, shop.now - 1))
     return replace(
         shop, customers=customers, sales=pl.concat([shop.sales, excess]).sort(SALES_SCHEMA.names()).rechunk()
     )

@@ -61,15 +61,19 @@ def load(home: Home, new_shop: Path | None = None, force: bool = False) -> int:
         for batch in _batches(rows):
             # An erasure may come at any moment, and must not be undone by a row that was read before it.
             with home.exclusively("write", wait=True):
-                batch = batch.filter(~erasure.erased_among(home, batch["customer_id"]))
-                store.write("customer_history", batch, stamp)
-            written += batch.height
+                erased = erasure.erased_among(home, batch["customer_id"])
+                store.write("customer_history", batch.filter(~erased), stamp)
+                store.delete_customers(batch["customer_id"].filter(erased).to_list())
+            written += batch.height - int(erased.sum())
         for batch in _batches(snapshots.present(folder, "article_sales").drop(TIMESTAMP)):
             store.write("article_sales", batch, stamp)
         _load_own_views(home, store, folder)
         with home.exclusively("write", wait=True), closing(Journal(home)) as journal:
             if not before or before[0] != loaded:
-                journal.mark_pending(journal.customers())
+                # A restored journal may hold the events of customers who were erased since.
+                customers = pl.Series(journal.customers(), dtype=pl.String)
+                journal.forget(customers.filter(erasure.erased_among(home, customers)).to_list())
+                journal.mark_pending(customers)
             push_pending(home, journal, store)
         _mark(store, folder.name)
         return written
@@ -81,9 +85,7 @@ def push_pending(home: Home, journal: Journal, store: OnlineStore) -> None:
         recent = journal.recent(customer_ids)
         rows = pl.DataFrame([list(recent), list(recent.values())], {"customer_id": pl.String, "recent": pl.Binary})
         store.write("customer_recent", rows)
-        for customer_id in set(customer_ids) - set(recent):
-            if erasure.is_erased(home, customer_id):
-                store.delete_customer(customer_id)
+        store.delete_customers([name for name in set(customer_ids) - set(recent) if erasure.is_erased(home, name)])
         journal.settle(customer_ids)
 
 

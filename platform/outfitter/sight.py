@@ -65,7 +65,7 @@ class Sight:
         alike = nearest(unit(content[:, PICTURE]), catalogue.content[:, PICTURE], np.arange(catalogue.size), VOTERS)
 
         choice, slot, box = 0, _vote(catalogue.slot, alike.article[0]), (0, 0, *photo.size)
-        if worn and not _is_product_shot(photo, vectors, model.space.picture.mean):
+        if worn and not _is_product_shot(vectors, model.space.picture.mean):
             wanted = BOTTOM if of is None else SLOTS.index(of)
             matching = [i for i, garment in enumerate(worn) if garment.slot == wanted]
             if of and not matching:
@@ -89,7 +89,7 @@ def _vote(values: Array, rows: Array) -> int:
     return int(options[counts.argmax()])
 
 
-def _is_product_shot(photo: Image.Image, vectors: Array, typical: Array) -> bool:
+def _is_product_shot(vectors: Array, typical: Array) -> bool:
     """Cutting a garment out of a product shot only spoils it, so the whole is then the more typical of a catalogue."""
     typicality = unit(vectors[:, : len(typical)]) @ unit(typical)
     return bool(typicality[0] >= typicality[1:].max() - 0.05)

@@ -109,22 +109,24 @@ class OnlineStore:
         with self._answering():
             self.provider.ingest_df(self.views[view], rows.assign(**stamps), field_mapping={})
 
-    def delete_customer(self, customer_id: str) -> None:
-        """Feast has no way to delete one entity, so this goes to the store itself."""
+    def delete_customers(self, customer_ids: Sequence[str]) -> None:
+        """From every view. Feast has no way to delete an entity, so this goes to the store itself."""
+        if not customer_ids:
+            return
         self.refresh()
         config, store = self.feast.config, cast(Any, self.provider).online_store
-        key, version = self._keys("customer_history", [customer_id])[0], config.entity_key_serialization_version
+        keys, version = self._keys("customer_history", customer_ids), config.entity_key_serialization_version
         with self._answering():
             if config.online_store.type == "redis":
-                store._get_client(config.online_store).delete(_redis_key(config.project, key, version))
+                store._get_client(config.online_store).delete(
+                    *(_redis_key(config.project, key, version) for key in keys)
+                )
                 return
-            database = store._get_conn(config)
+            database, stored_keys = store._get_conn(config), [(serialize_entity_key(key, version),) for key in keys]
             database.execute("PRAGMA secure_delete = ON")
             with database:
-                for name, view in self.views.items():
-                    if view.join_keys == ["customer_id"]:
-                        statement = f'DELETE FROM "{config.project}_{name}" WHERE entity_key = ?'
-                        database.execute(statement, [serialize_entity_key(key, version)])
+                for name in (name for name, view in self.views.items() if view.join_keys == ["customer_id"]):
+                    database.executemany(f'DELETE FROM "{config.project}_{name}" WHERE entity_key = ?', stored_keys)
             database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def _keys(self, view: str, ids: Sequence[str] | pl.Series) -> list[EntityKey]:

@@ -98,11 +98,9 @@ class Writer:
         return row is None
 
     def recover(self) -> None:
-        """Finish whatever a crash, or a restored backup, left undone."""
+        """Publish the edits again, in case a crash came between committing and publishing them."""
         with self._writing():
             self.journal.change_edits()
-            customers = pl.Series(self.journal.customers(), dtype=pl.String)
-            self.journal.forget(customers.filter(erasure.erased_among(self.home, customers)).to_list())
 
     def customers_behind(self) -> int:
         with self.lock:

@@ -14,6 +14,7 @@ from outfitter.errors import OutfitterError
 from outfitter.home import Home
 from outfitter.index import Index, free_port, milvus_lite, milvus_uri
 from outfitter.progress import step
+from outfitter.reaper import ending_new_processes
 from outfitter_serve.access import Keys
 
 
@@ -28,13 +29,14 @@ def serve_home(home: Home, host: str, port: int, replicas: int, ready: Callable[
         raise OutfitterError("With RAY_ADDRESS, set OUTFITTER_MILVUS_URI too: Milvus Lite serves only this machine")
     with ExitStack() as stack:
         stack.enter_context(home.exclusively("serve"))
+        stack.enter_context(ending_new_processes())
         with step("Starting the server"):
             online.load(home)
             uri = uri or stack.enter_context(milvus_lite(home))
             os.environ.update(
                 _fast_ingress(stack.enter_context(tempfile.TemporaryDirectory(prefix="outfitter-"))) | dict(os.environ)
             )
-            # Ray starts a spare worker for each CPU that it is told of, and each deployment needs only a sliver.
+            # Ray starts a worker for each CPU that it is told of, so this has one ready for each deployment.
             stack.enter_context(cluster(num_cpus=4 + replicas))
             import ray
             from ray import serve
@@ -50,7 +52,7 @@ def serve_home(home: Home, host: str, port: int, replicas: int, ready: Callable[
             if is_external():
                 stack.callback(serve.delete, home.name)
                 arguments["writer_resource"] = f"node:{ray.util.get_node_ip_address()}"
-            logging.getLogger("ray.serve").setLevel(logging.ERROR)
+            logging.getLogger("ray.serve").setLevel(logging.ERROR)  # Starting Serve resets it.
             serve.run(application(arguments), name=home.name)
         ready(f"http://{f'[{host}]' if ':' in host else host}:{port}")
         threading.Event().wait()

@@ -1,6 +1,5 @@
 import json
 import shutil
-import subprocess
 from datetime import timedelta
 
 import numpy as np
@@ -8,7 +7,7 @@ import polars as pl
 import pytest
 
 from outfitter import Recommender, promotion
-from outfitter.build import build
+from outfitter.build import build, refill
 from outfitter.embeddings import embed
 from outfitter.errors import OutfitterError
 from outfitter.evaluation import Plan, evaluate
@@ -170,12 +169,14 @@ def test_rebuilds_keep_live_changes_and_count_events_once(tmp_path):
 def test_a_restore_does_not_bring_back_an_erased_customer(built):
     home, customer = built.copy(), built.buyers[0]
     Recommender.open(home).writer.record([{"event_id": "1", "customer_id": customer, "article_id": built.tops[0]}])
-    subprocess.run(["cp", "-a", home, backup := home.with_name("backup")], check=True)
+    restored = shutil.copytree(home, home.with_name("backup"), symlinks=True)
     Recommender.open(home).writer.erase(customer)
-    subprocess.run(["cp", "-a", "--remove-destination", f"{backup}/.", home], check=True)
-    recommender = Recommender.open(home)
+    shutil.copytree(home / "erased", restored / "erased")
+    assert refill(Home(restored)) == 399
+    recommender = Recommender.open(restored)
     assert recommender.history(customer).items == []
-    recommender.writer.recover()
+    assert recommender.history(built.buyers[1]).items
+    assert not recommender.profiles.store.read(["customer_history:history"], [customer])[0][0].bytes_val
     assert recommender.writer.journal.count() == 0
 
 

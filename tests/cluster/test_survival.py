@@ -13,6 +13,11 @@ from outfitter.release import Release
 from support import Server, eventually, run
 
 
+def none_left(processes):
+    running = {p for p in psutil.process_iter(["status"]) if p.info["status"] != psutil.STATUS_ZOMBIE}
+    return not running & set(processes)
+
+
 @contextmanager
 def frozen(process):
     process.send_signal(signal.SIGSTOP)
@@ -94,7 +99,9 @@ def test_building_beside_a_server_repeats_the_model_and_fails_no_request(built):
         )
 
         server.record("survivor", built.tops[1])
+        started = server.processes()
         server.kill()
+        eventually(lambda: none_left(started), 10)
         server.start()
         assert server.history("survivor") == [(built.tops[1], 1)]
         assert top not in server.ids("/v1/customers/a/recommendations", k=500)
@@ -103,5 +110,5 @@ def test_building_beside_a_server_repeats_the_model_and_fails_no_request(built):
         started = server.processes()
         server.stop()
     assert len(started) > 8
-    eventually(lambda: not any(p.is_running() and p.status() != psutil.STATUS_ZOMBIE for p in started), 3)
+    eventually(lambda: none_left(started), 3)
     assert "Traceback" not in server.log.read_text()

@@ -78,7 +78,7 @@ class PersonalEvaluation:
             self.scores.add(name, buyers, measures)
         self.samples = [
             {
-                "bought before": own.articles[own.owners == i][-K:].tolist(),
+                "bought before": fold.rows[past.of_customer(i)["article"][-K:]].tolist(),
                 "recommended": fold.in_shop(ours.article[i, :K]).tolist(),
                 "bought next": truth.articles[truth.owners == i][:K].tolist(),
             }
