@@ -1,6 +1,5 @@
 """A home's Feast repository: making it, applying it, and running Feast's command line on it."""
 
-import shutil
 import sqlite3
 import subprocess
 import sys
@@ -40,8 +39,7 @@ def feast_cli(home: Home, arguments: Sequence[str], quiet: bool = False) -> subp
     with tempfile.TemporaryDirectory() as folder:
         settings = Path(folder, "feature_store.yaml")
         settings.write_text(yaml.safe_dump(configuration(home, WRITE_TIMEOUT_S)), encoding="utf-8")
-        feast = shutil.which("feast", path=str(Path(sys.executable).parent)) or "feast"
-        command = [feast, "--feature-store-yaml", str(settings), *arguments]
+        command = [sys.executable, "-m", "feast.cli.cli", "--feature-store-yaml", str(settings), *arguments]
         return subprocess.run(command, cwd=home.feature_repo, capture_output=quiet, text=True, check=False)
 
 

@@ -14,10 +14,10 @@ from outfitter.queries import Seen
 from outfitter.settings import Encoders
 from outfitter.stock import Range
 from outfitter_models.arrays import Array, nearest, unit
-from outfitter_models.catalogue import BOTTOM, NO_SLOT
+from outfitter_models.catalogue import NO_SLOT
 from outfitter_models.content import PICTURE
 from outfitter_models.encoders import PictureEncoder, TextEncoder
-from outfitter_models.parser import Parser, at_most_photo_size, garments_in
+from outfitter_models.parser import Garment, Parser, at_most_photo_size, garments_in
 from outfitter_models.pictures import MAX_PIXELS, PictureError, open_picture
 
 VOTERS = 9
@@ -66,13 +66,7 @@ class Sight:
 
         choice, slot, box = 0, _vote(catalogue.slot, alike.article[0]), (0, 0, *photo.size)
         if worn and not _is_product_shot(vectors, model.space.picture.mean):
-            wanted = BOTTOM if of is None else SLOTS.index(of)
-            matching = [i for i, garment in enumerate(worn) if garment.slot == wanted]
-            if of and not matching:
-                found = ", ".join(SLOTS[garment.slot] for garment in worn)
-                raise OutfitterError(f"No {of} was found in the photo, only: {found}")
-            largest = max(range(len(worn)), key=lambda i: worn[i].picture.width * worn[i].picture.height)
-            choice = 1 + (matching[0] if matching else largest)
+            choice = 1 + _meant(worn, of)
             slot, box = worn[choice - 1].slot, worn[choice - 1].box
         elif of:
             slot = SLOTS.index(of)
@@ -82,6 +76,17 @@ class Sight:
             audience or AUDIENCES[_vote(catalogue.audience, alike.article[choice])],
             (left, top, min(right, original.width), min(bottom, original.height)),
         )
+
+
+def _meant(worn: list[Garment], of: Slot | None) -> int:
+    """The garment asked for; otherwise the bottom, unless little of it shows, and then the largest."""
+    slots = [SLOTS[garment.slot] for garment in worn]
+    if of is None:
+        areas = [garment.picture.width * garment.picture.height for garment in worn]
+        return int(np.argmax([area * (3 if slot == "bottom" else 1) for area, slot in zip(areas, slots, strict=True)]))
+    if of not in slots:
+        raise OutfitterError(f"No {of} was found in the photo, only: {', '.join(slots)}")
+    return slots.index(of)
 
 
 def _vote(values: Array, rows: Array) -> int:

@@ -113,7 +113,7 @@ function articles({ id, q, slot, customer, partner }) {
     : cards([]);
   const itself = (reply) => cards(reply.items.filter((item) => item.article_id === id), { reasons: false });
   return [articleBar({}), h("div", { className: "beside query" },
-    h("div", {}, panel(id, catalogue({ q: id }), itself),
+    h("div", {}, panel("Article", catalogue({ q: id }), itself), h("p", { className: "note" }, id),
       slotChoice("Usual partner", partner, (chosen) => go("articles", { id, customer, partner: chosen }))),
     h("div", {},
       panel(customer ? "Goes with it, for this customer" : "Goes with it", about("complements", { slot: partner, customer_id: customer }), list),
