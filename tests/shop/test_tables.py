@@ -46,6 +46,7 @@ def with_dates(*dates):
 AS_SAVED = {
     "clean": SALES,
     "byte-order mark and CRLF": "\ufeff" + SALES.replace("\n", "\r\n"),
+    "CR": SALES.replace("\n", "\r"),
     "tabs": SALES.replace(",", "\t"),
     "semicolons and decimal commas": SALES.replace(",", ";").replace(".", ",").replace("1200", "1.200"),
     "thousands and currency": SALES.replace("1200.25", '"$1,200.25"'),

@@ -102,8 +102,10 @@ def read_table(path: Path, layout: Layout, renames: Mapping[str, str]) -> Table:
         if path.suffix.lower() == ".parquet":
             rows = pl.scan_parquet(path, glob=False).select(~pl.selectors.nested())
         else:
-            separator, header_line = _find_header(path, set(known))
-            rows = pl.scan_csv(path, separator=separator, skip_lines=header_line - 1, infer_schema=False, glob=False)
+            separator, header_line, line_end = _find_header(path, set(known))
+            rows = pl.scan_csv(
+                path, separator=separator, skip_lines=header_line - 1, eol_char=line_end, infer_schema=False, glob=False
+            )
         headers = rows.collect_schema().names()
         names = _name_columns(path, headers, known, layout)
         for name in (*layout.required, *renames):
@@ -136,9 +138,9 @@ def _key(header: str) -> str:
     return re.sub(r"[\W_]", "", header.lower())
 
 
-def _find_header(path: Path, known: set[str]) -> tuple[str, int]:
-    """The separator and line number that give the most known column names. Exports often start with a title."""
-    with _opener(path)(path, "rt", encoding="utf-8-sig") as file:
+def _find_header(path: Path, known: set[str]) -> tuple[str, int, str]:
+    """The separator and line number that give the most known column names, and that line's end."""
+    with _opener(path)(path, "rt", encoding="utf-8-sig", newline="") as file:
         lines = list(islice(file, HEADER_WITHIN_LINES))
 
     def merit(choice: tuple[str, int]) -> tuple[int, int, int]:
@@ -147,7 +149,8 @@ def _find_header(path: Path, known: set[str]) -> tuple[str, int]:
         return len(known & set(map(_key, cells))), -number, len(cells)
 
     choices = [(separator, number) for number in range(1, len(lines) + 1) for separator in SEPARATORS]
-    return max(choices, key=merit, default=(",", 1))
+    separator, number = max(choices, key=merit, default=(",", 1))
+    return separator, number, "\r" if lines and lines[number - 1].endswith("\r") else "\n"
 
 
 def _name_columns(path: Path, headers: list[str], known: Mapping[str, str], layout: Layout) -> dict[str, str]:
