@@ -36,7 +36,8 @@ def burst(port, requests, clients, seconds):
         while (started := time.perf_counter()) < deadline and (request := next(requests, None)):
             writer.write(request)
             head = await reader.readuntil(b"\r\n\r\n")
-            body = await reader.readexactly(int(re.search(rb"content-length: (\d+)", head, re.IGNORECASE)[1]))
+            length = re.search(rb"content-length: (\d+)", head, re.IGNORECASE)
+            body = await (reader.readexactly(int(length[1])) if length else reader.readuntil(b"\r\n0\r\n\r\n"))
             assert head.startswith(b"HTTP/1.1 200") and b'"degraded":["' not in body, head + body
             latencies.append(time.perf_counter() - started)
         writer.close()

@@ -2,7 +2,6 @@
 
 import numpy as np
 from PIL import Image
-from support import write_shop
 
 from outfitter.embeddings import embed
 from outfitter.evidence import Evidence
@@ -11,6 +10,7 @@ from outfitter.sample.drawing import BACKDROP, COLOURS, draw
 from outfitter.shop import read_shop
 from outfitter.workers import InProcess
 from outfitter_models.catalogue import BOTTOM, TOP
+from support import write_shop
 
 PEOPLE = 10
 
