@@ -33,6 +33,5 @@ class _FileBackend(Backend):
 
 
 def _join(backend: str, path: str, rank: int, size: int) -> None:
-    torch.distributed.init_process_group(
-        backend, store=torch.distributed.FileStore(path, size), rank=rank, world_size=size
-    )
+    store = torch.distributed.FileStore(path, size)  # type: ignore[attr-defined]
+    torch.distributed.init_process_group(backend, store=store, rank=rank, world_size=size)

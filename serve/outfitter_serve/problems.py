@@ -34,7 +34,7 @@ def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) 
 def documented() -> dict[int | str, dict[str, Any]]:
     content = {MEDIA_TYPE: {"schema": Problem.model_json_schema()}}
     problems = {kind: {"description": "A problem document", "content": content} for kind in ("4XX", 503)}
-    by_proxy = {"text/html": {}, "text/plain": {}}
+    by_proxy: dict[str, Any] = {"text/html": {}, "text/plain": {}}
     return {
         **problems,
         400: {"description": "Also the proxy's answer to an overlong URL", "content": content | by_proxy},
