@@ -124,8 +124,11 @@ class Finder:
         suiting = known.catalogue.suiting(audience, slot)
         try:
             found = self.index.search(known.release.name, field, vectors, slot, audience, k)
-            suiting[: known.release.articles.height] = False
-            suiting[found[found >= 0]] = True
+            indexed = suiting[: known.release.articles.height]
+            # A graph search under a narrow filter can come back short, and a list must not.
+            if (found >= 0).sum(axis=1).min() >= min(k, indexed.sum()):
+                indexed[:] = False
+                indexed[found[found >= 0]] = True
         except UnavailableError:
             self.index_down = True
             degraded.append("index")

@@ -3,6 +3,7 @@
 import secrets
 import threading
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from outfitter.errors import UnavailableError
 from outfitter.filters import HIDDEN
 from outfitter.home import Home
 from outfitter.journal import pack_entries
-from outfitter.names import AUDIENCES, DEFAULT_COMPLEMENT_DIVERSITY, SLOTS
+from outfitter.names import AUDIENCES, DEFAULT_COMPLEMENT_DIVERSITY, DEFAULT_K, MAX_K, SLOTS
 from outfitter.profiles import OnlineProfiles
 from outfitter.queries import (
     ArticleOptions,
@@ -107,7 +108,7 @@ class Recommender:
         **keywords: Any,
     ) -> Reply:
         """The caller's own articles, best first. Those that are unknown, unavailable or filtered out are dropped."""
-        options = options or checked(Options, {"k": min(max(len(article_ids), 1), 500)} | keywords)
+        options = options or checked(Options, {"k": min(max(len(article_ids), 1), MAX_K)} | keywords)
         stock = self.stocks.servable(options.release)
         customer, degraded = self._customers(stock, [checked(Shopper, shopper)])
         rows = _rows(stock, dict.fromkeys(article_ids))
@@ -151,7 +152,7 @@ class Recommender:
             looks.append(Look(round(score, 4), describe(stock, items) if options.details else items))
         return OutfitReply(looks, release=stock.release.name, request_id=_request_id())
 
-    def audience(self, article_id: str, k: int = 12, release: str | None = None) -> AudienceReply:
+    def audience(self, article_id: str, k: int = DEFAULT_K, release: str | None = None) -> AudienceReply:
         """The consenting customers most likely to want the article."""
         options = checked(Options, {"k": k, "release": release})
         stock = self.stocks.servable(options.release)
@@ -233,7 +234,7 @@ class Recommender:
         items = []
         for i, gain in zip(kept[chosen].tolist(), gains.tolist(), strict=True):
             reason = reasons.for_article(stock, rows[i], shortlist.sources[i], label)
-            items.append(Item(shortlist.article_ids[i], round(gain, 4), list(shortlist.sources[i]), reason))
+            items.append(Item(stock.range.ids[rows[i]], round(gain, 4), list(shortlist.sources[i]), reason))
         return reply_of(stock, items, options.details, degraded + shortlist.degraded)
 
     def _shortlist(self, stock: Stock, question: Question) -> tuple[Shortlist, Array]:
@@ -244,7 +245,8 @@ class Recommender:
                 cache.move_to_end(question)
                 return cache[question]  # type: ignore[no-any-return]
         shortlist = self.finder.shortlist(question)
-        found = shortlist, _rows_or_missing(stock, shortlist)
+        # The ids would take most of the cache's memory, and the rows say the same.
+        found = replace(shortlist, article_ids=[]), _rows_or_missing(stock, shortlist)
         if cacheable and not shortlist.degraded:
             with self._lock:
                 cache[question] = found
