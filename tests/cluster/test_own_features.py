@@ -70,11 +70,12 @@ def test_a_planted_feature_raises_accuracy_and_later_values_have_no_effect(tmp_p
 
 
 def test_a_customer_feature_is_read_live(tmp_path):
-    # Gold customers buy "gold" and the others "plain", each only once, so only the tier can tell.
+    # Everyone buys twice. The second time, gold customers take the same article and the others "plain".
     gold = np.random.default_rng(0).integers(2, size=840).tolist()
-    sales = [(START + timedelta(i // 20), f"c{i}", "gold" if gold[i] else "plain") for i in range(840)]
+    sales = [(START, "new", ARTICLES[0]), *((START, f"c{i}", ARTICLES[i % 10]) for i in range(840))]
+    sales += [(START + timedelta(7 + i // 24), f"c{i}", ARTICLES[i % 10] if gold[i] else "plain") for i in range(840)]
     sales = pl.DataFrame(sales, ["t_dat", "customer_id", "article_id"], orient="row")
-    shop = write_shop(tmp_path / "shop", transactions=sales.write_csv(), customers="customer_id\nnew\n")
+    shop = write_shop(tmp_path / "shop", transactions=sales.write_csv())
     build(shop, home := Home(tmp_path / "home"))
     tiers = [*((f"c{i}", stamp(-1), gold[i]) for i in range(840)), ("new", stamp(0), 1), ("new", stamp(100), 0)]
     pl.DataFrame(tiers, ["customer_id", "event_timestamp", "tier"], orient="row").write_parquet(
@@ -89,6 +90,6 @@ def test_a_customer_feature_is_read_live(tmp_path):
         )
     recommender = Recommender(home)
     build(shop, home)
-    assert recommender.recommendations("new").items[0].article_id == "gold"
+    assert recommender.recommendations("new").items[0].article_id == ARTICLES[0]
     run("feast", "--home", home.root, "materialize", stamp(50).isoformat(), stamp(200).isoformat(), "-v", "loyalty")
     assert recommender.recommendations("new").items[0].article_id == "plain"
