@@ -6,14 +6,16 @@ mark in its environment, and a watcher kills those that bear it once its pipe fr
 
 import os
 import secrets
+import select
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 
 import psutil
 
 MARK = "OUTFITTER_STARTED_BY"
+LOOK_EVERY_S = 2
 
 
 @contextmanager
@@ -38,11 +40,28 @@ def environment(variables: Mapping[str, str]) -> Iterator[None]:
                 os.environ[name] = value
 
 
-if __name__ == "__main__":
-    sys.stdin.read()
+def _marked(mark: str, among: Iterable[psutil.Process]) -> set[psutil.Process]:
+    """With their descendants, because Ray's own processes write their titles over their environment."""
+    found = set()
+    for process in among:
+        with suppress(psutil.Error):
+            if process.environ().get(MARK) == mark:
+                found |= {process, *process.children(recursive=True)}
+    return found
+
+
+def _watch(mark: str) -> None:
+    starter, started = psutil.Process(os.getppid()), set[psutil.Process]()
+    # Noted while they still have their parents, whose death would hide them.
+    while not select.select([sys.stdin], [], [], LOOK_EVERY_S)[0]:
+        with suppress(psutil.Error):
+            started |= _marked(mark, starter.children())
     # Twice, for any that were being started during the first sweep.
     for _ in range(2):
-        for process in psutil.process_iter():
+        for process in started | _marked(mark, psutil.process_iter()):
             with suppress(psutil.Error):
-                if process.environ().get(MARK) == sys.argv[1]:
-                    process.kill()
+                process.kill()
+
+
+if __name__ == "__main__":
+    _watch(sys.argv[1])

@@ -4,7 +4,9 @@ import logging
 import os
 import secrets
 import shutil
+import signal
 import tempfile
+import threading
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
@@ -65,11 +67,15 @@ class RayWorkers(ExitStack):
                 checkpoint_config=train.CheckpointConfig(num_to_keep=1),
             ),
         )
+        on_interrupt = signal.getsignal(signal.SIGINT)
         try:
             return cast(T, _load(trainer.fit().checkpoint)["result"])
         except train.TrainingFailedError as error:
             raise OutfitterError(f"A Ray Train job failed {RETRIES + 1} times. {error}") from error
         finally:
+            # Ray Train leaves its own handler behind, which fails once the job has gone.
+            if threading.current_thread() is threading.main_thread():
+                signal.signal(signal.SIGINT, on_interrupt)
             shutil.rmtree(self.storage / name, ignore_errors=True)
 
     def _scaling(self, total: dict[str, float], free: dict[str, float]) -> dict[str, Any]:

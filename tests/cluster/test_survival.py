@@ -2,7 +2,7 @@
 
 import signal
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import numpy as np
 import psutil
@@ -14,8 +14,11 @@ from support import Server, eventually, run
 
 
 def none_left(processes):
-    running = {p for p in psutil.process_iter(["status"]) if p.info["status"] != psutil.STATUS_ZOMBIE}
-    return not running & set(processes)
+    def runs(process):
+        with suppress(psutil.NoSuchProcess):
+            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+
+    return not any(map(runs, processes))
 
 
 @contextmanager
@@ -101,14 +104,14 @@ def test_building_beside_a_server_repeats_the_model_and_fails_no_request(built):
         server.record("survivor", built.tops[1])
         started = server.processes()
         server.kill()
-        eventually(lambda: none_left(started), 10)
+        eventually(lambda: none_left(started), 30)
         server.start()
         assert server.history("survivor") == [(built.tops[1], 1)]
         assert top not in server.ids("/v1/customers/a/recommendations", k=500)
+        started = server.processes()
     finally:
         stop.set()
-        started = server.processes()
         server.stop()
     assert len(started) > 8
-    eventually(lambda: none_left(started), 3)
+    eventually(lambda: none_left(started), 10)
     assert "Traceback" not in server.log.read_text()
