@@ -22,7 +22,10 @@ LOOK_EVERY_S = 2
 def ending_new_processes() -> Iterator[None]:
     mark = secrets.token_hex(8)
     command = [sys.executable, "-m", __name__, mark]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True), environment({MARK: mark}):
+    # An outer block's watcher must not kill this one before it has swept.
+    unmarked = os.environ | {MARK: ""}
+    watcher = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True, env=unmarked)
+    with watcher, environment({MARK: mark}):
         yield
 
 
