@@ -9,20 +9,22 @@ import sys
 import tempfile
 from pathlib import Path
 
-import batch
+import export
 import serving
+from bench import Bench
 
 from outfitter.home import Home
 
-ROWS = {"serving": serving.measure, "export": batch.export, "encoding": batch.encoding}
+ROWS = {"export": export.against_als, "stock": serving.against_stock, "wide": serving.wide, "soak": serving.soak}
 
 if __name__ == "__main__":
     if len(sys.argv) < 2 or set(sys.argv[2:]) - set(ROWS):
-        sys.exit(f"{__doc__}\nRows: {', '.join(ROWS)}")
+        sys.exit(f"{__doc__}\nRows: {', '.join(ROWS)}. By default, all but the last.")
     for name in [name for name in os.environ if name.startswith("OUTFITTER_") or name == "RAY_ADDRESS"]:
         del os.environ[name]
     with tempfile.TemporaryDirectory() as folder:
-        home = Home(shutil.copytree(sys.argv[1], Path(folder, "home"), symlinks=True))
-        for row in sys.argv[2:] or ROWS:
-            for line in ROWS[row](home):
-                print(line, flush=True)
+        derived = shutil.ignore_patterns("online.db*", "milvus")
+        with Bench(Home(shutil.copytree(sys.argv[1], Path(folder, "home"), symlinks=True, ignore=derived))) as bench:
+            for row in sys.argv[2:] or list(ROWS)[:-1]:
+                for line in ROWS[row](bench):
+                    print(line, flush=True)

@@ -1,95 +1,119 @@
-"""Requests over HTTP with Redis: Outfitter, and then the stock assembly."""
+"""Requests over HTTP with Redis: beside the stock assembly, across every route, and for twenty minutes."""
 
 import itertools
-import json
-import os
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-import polars as pl
+from bench import OUTFITTER, gigabytes, running
 from load import burst, get, post
 
-from outfitter import snapshots
-from outfitter.index import free_port
-from outfitter.stock import Stocks
-from outfitter_models.catalogue import BOTTOM
+from models import timed
+from outfitter.finder import index_vectors
+from outfitter.index import Index, free_port
+from outfitter_models.arrays import closest
+from outfitter_models.catalogue import TOP, WOMEN
+from outfitter_models.sales import SALES_7D
 
-SECONDS, CLIENTS, POPULAR_BOTTOMS = 6, 16, 200
-
-
-@contextmanager
-def running(command, ready, log, env=None):
-    with log.open("w") as file:
-        process = subprocess.Popen(list(map(str, command)), stdout=file, stderr=file, env=env, cwd=log.parent)
-    try:
-        while ready not in log.read_text():
-            assert process.poll() is None, log.read_text()
-            time.sleep(0.2)
-        yield
-    finally:
-        process.terminate()
-        process.wait()
+SECONDS, CLIENTS = 6, 16
+NAMED = "complements?customer_id={}"
+SOAK_MINUTES, SOAK_PER_SECOND = 20, 100
 
 
-def measure(home):
-    known, port, redis_port = Stocks(home).get().range, free_port(), free_port()
-    buyers = snapshots.present(home.shop, "customer_history").filter(pl.col("history").bin.size() > 0)
-    customers = itertools.cycle(buyers.select("customer_id").collect().to_series().shuffle(0))
-    by_sales = known.market.by_sales
-    bottoms = [known.ids[row] for row in by_sales[known.catalogue.slot[by_sales] == BOTTOM]]
-    env, log = os.environ | {"OUTFITTER_REDIS_URL": f"redis://127.0.0.1:{redis_port}"}, home.root.parent / "server.log"
-
-    def personal(options=""):
-        return (get(f"/v1/customers/{name}/recommendations{options}") for name in customers)
-
-    def about(route, articles):
-        return (get(f"/v1/articles/{article}/{route}".format(next(customers))) for article in articles)
-
-    def events():
-        random = np.random.default_rng(0)
-        for batch in itertools.count():
-            rows = enumerate(random.choice(by_sales[:5000], 100))
-            listed = [
-                {"event_id": f"{batch}-{i}", "customer_id": next(customers), "article_id": known.ids[row]}
-                for i, row in rows
-            ]
-            yield post("/v1/events", json.dumps({"events": listed}).encode())
-
-    def both_sides():
-        burst(port, personal(), 1, 1)
-        named, popular = "complements?customer_id={}", bottoms[:POPULAR_BOTTOMS]
+def against_stock(bench):
+    def bursts(port):
+        burst(port, bench.personal(), 1, 1)
+        sold = np.exp(bench.known.market.features[[bench.known.row(name) for name in bench.bottoms], SALES_7D]) - 1
+        drawn = np.random.default_rng(0).choice(bench.bottoms, 20_000, p=sold / sold.sum())
+        asked = {"as often as it sells": drawn, "best sellers, each once": bench.bottoms[:1000]}
+        asked |= {"worst sellers, each once": bench.bottoms[::-1][:1000]}
         return {
-            "personal, 16 clients": burst(port, personal(), CLIENTS, SECONDS),
-            "personal, one client": burst(port, personal(), 1, SECONDS),
-            "complements, first time for the article": burst(port, about(named, popular), CLIENTS, 2 * SECONDS),
-            "complements, asked before": burst(port, about(named, itertools.cycle(popular)), CLIENTS, SECONDS),
-        }
+            "personal, 16 clients": burst(port, bench.personal(), CLIENTS, SECONDS),
+            "personal, one client": burst(port, bench.personal(), 1, SECONDS),
+        } | {f"complements, {how}": burst(port, bench.about(NAMED, asked[how]), CLIENTS, SECONDS) for how in asked}
 
-    redis = ["redis-server", "--bind", "127.0.0.1", "--port", redis_port, "--save", ""]
-    with running(redis, "Ready to accept", log.with_name("redis.log")):
-        subprocess.run(
-            [sys.executable, "-m", "outfitter", "refill", "--home", home.root], env=env, check=True, capture_output=True
+    bench.start_stores()
+    command = [sys.executable, Path(__file__).resolve().with_name("stock.py"), bench.home.root, port := free_port()]
+    with running(command, "Serving on", bench.home.root / "stock.log", bench.env):
+        stock, constant = bursts(port), burst(port, itertools.repeat(get("/constant")), 1, SECONDS)
+    bench.serve()
+    ours = bursts(bench.port)
+    for row, found in ours.items():
+        yield f"{row}: {found}; stock {stock[row]}; {found.per_second / stock[row].per_second:.1f}×"
+    yield f"default Serve returning a constant, one client: {constant}"
+    half = ours["personal, 16 clients"].per_second / 2
+    yield f"personal, at half of that peak: {burst(bench.port, bench.personal(), CLIENTS, 2 * SECONDS, half)}"
+
+
+def wide(bench):
+    bench.serve()
+    yield f"refill: {bench.refill_s:.0f} s, into {gigabytes([bench.redis]):.2f} GB of Redis"
+    yield f"serve starts in {bench.start_s:.0f} s"
+    yield from _index_recall(bench)
+    burst(bench.port, itertools.islice(bench.events(1000, itertools.repeat("heavy")), 2), 1, 60)
+    rare = bench.bottoms[len(bench.bottoms) * 3 // 4 :]
+    routes = {
+        "personal": bench.personal(),
+        "personal, k=500": bench.personal("?k=500"),
+        "personal, a filter that matches one article": bench.personal(f"?filter=article_id:{rare[0]}"),
+        "personal, 2,000 purchases": itertools.repeat(get("/v1/customers/heavy/recommendations")),
+        "complements, a best seller": bench.about(NAMED, bench.bottoms),
+        "complements, a rare article": bench.about(NAMED, rare),
+        "complements, a narrow filter": bench.about(f"complements?filter=article_id:{rare[0]}", bench.bottoms),
+        "complements, k=500": bench.about("complements?k=500", bench.bottoms),
+        **{route: bench.about(route, bench.bottoms) for route in ("similar", "outfit", "audience")},
+        **_photo_queries(bench),
+    }
+    for name, requests in routes.items():
+        first = burst(bench.port, itertools.islice(requests, 1), 1, 1)
+        yield f"{name}: first {first.p50_ms:,.0f} ms; then {burst(bench.port, requests, 1, 2)}"
+    with ThreadPoolExecutor() as pool:
+        reads = pool.submit(burst, bench.port, bench.personal(), 4, SECONDS, 50)
+        yield f"events: {100 * burst(bench.port, bench.events(), 2, SECONDS).per_second:,.0f}/s; reads {reads.result()}"
+    yield f"replicas: {bench.replicas()}"
+    for command in (["--help"], ["releases"], ["status"]):
+        seconds, _ = timed(lambda command=command: subprocess.check_output([*OUTFITTER, *command], env=bench.env))
+        yield f"outfitter {command[0]}: {seconds:.2f} s"
+    if len(bench.home.promotions()) > 1:
+        with ThreadPoolExecutor() as pool:
+            reads = pool.submit(burst, bench.port, bench.personal(), 4, 20, 20)
+            subprocess.check_output([*OUTFITTER, "rollback"], env=bench.env)
+            yield f"personal, across a change of release: {reads.result()}, slowest {reads.result().slowest_ms:.0f} ms"
+
+
+def soak(bench):
+    """Personal lists, with complements, events and scrapes of the metrics among them."""
+    bench.serve()
+    kinds = [bench.personal()] * 80 + [bench.about(NAMED, itertools.cycle(bench.bottoms[:1000]))] * 15
+    kinds += [bench.events(10)] * 4 + [itertools.repeat(get("/metrics"))]
+    mixed, started = (next(kinds[i]) for i in np.random.default_rng(0).integers(100, size=10**6)), time.monotonic()
+    for _ in range(SOAK_MINUTES // 2):
+        found = burst(bench.port, mixed, CLIENTS, 120, SOAK_PER_SECOND)
+        yield f"minute {(time.monotonic() - started) / 60:.0f}: {found}; {bench.replicas()}"
+
+
+def _photo_queries(bench):
+    if (paths := bench.known.release.articles["image"].drop_nulls()).is_empty():
+        return {}
+    head = b'--x\r\nContent-Disposition: form-data; name="photo"; filename="p"\r\n\r\n'
+    bodies = (head + Path(path).read_bytes() + b"\r\n--x--\r\n" for path in paths)
+    return {"photo": (post("/v1/photos/complements", body, "multipart/form-data; boundary=x") for body in bodies)}
+
+
+def _index_recall(bench):
+    """Of the exact neighbours by distance, so that tied twins count alike."""
+    known, index = bench.known, Index(bench.home, bench.milvus_uri)
+    rows = np.flatnonzero(known.catalogue.suiting(WOMEN, TOP))
+    for field, vectors in index_vectors(known, np.arange(known.catalogue.size)).items():
+        queries = vectors[np.random.default_rng(0).choice(rows, 100)]
+        found = np.concatenate(
+            [index.search(known.release.name, field, part, TOP, WOMEN, 12) for part in np.split(queries, 5)]
         )
-        # The stock side goes first because it fills Milvus before it serves, which leaves it filled for Outfitter.
-        with running(
-            [sys.executable, Path(__file__).resolve().with_name("stock.py"), home.root, port], "Serving on", log, env
-        ):
-            stock = both_sides()
-            constant = burst(port, itertools.repeat(get("/constant")), 1, SECONDS)
-        with running(
-            [sys.executable, "-m", "outfitter", "serve", "--home", home.root, "--port", port], "Serving on", log, env
-        ):
-            time.sleep(10)
-            ours = both_sides()
-            for row, found in ours.items():
-                yield f"{row}: {found}; stock {stock[row]}; {found.per_second / stock[row].per_second:.1f}×"
-            yield f"default Serve returning a constant, one client: {constant}"
-            yield f"personal, k=500: {burst(port, personal('?k=500'), 1, 2)}"
-            yield f"personal, narrow filter: {burst(port, personal('?filter=slot:bag&filter=audience:men'), 1, 2)}"
-            for route in ("complements", "similar", "outfit", "audience"):
-                yield f"{route}, one client, first time: {burst(port, about(route, bottoms[POPULAR_BOTTOMS:]), 1, 3)}"
-            yield f"events in batches of 100: {100 * burst(port, events(), 2, SECONDS).per_second:,.0f} events/s"
+        apart, exact = (
+            np.linalg.norm(vectors[articles] - queries[:, None], axis=2)
+            for articles in (found, closest(queries, vectors[rows], rows, 12))
+        )
+        yield f"index recall@12, {field}: {np.mean((apart <= exact[:, -1:] + 1e-4) & (found >= 0)):.3f}"

@@ -13,7 +13,7 @@ import numpy as np
 from outfitter.cluster import cluster
 from outfitter.finder import Finder
 from outfitter.home import Home
-from outfitter.index import Index, milvus_lite
+from outfitter.index import Index, milvus_uri
 from outfitter.profiles import OnlineProfiles
 from outfitter.shortlists import Question
 from outfitter.stock import Stocks
@@ -39,7 +39,7 @@ class Retrieval:
     async def __call__(self, profile, article_id):
         known, name = self.stock.range, self.stock.release.name
         if article_id:
-            return self.finder.shortlist(Question(name, False, article_id)).article_ids
+            return [known.ids[row] for row in self.finder.shortlist(Question(name, False, article_id)).rows]
         customer = profile.customers(known)
         last = customer.histories.entries["article"][-1:] if len(customer.histories.entries) else [0]
         alike = self.finder.index.search(name, "content", unit(known.catalogue.content[last]), None, None, 12)
@@ -76,12 +76,12 @@ class Ingress:
 if __name__ == "__main__":
     home, port = sys.argv[1:]
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    with milvus_lite(Home(home)) as uri, cluster(num_cpus=4):
+    with cluster(num_cpus=4):
         from ray import serve
 
         stages = (
             serve.deployment(kind).bind(*arguments)
-            for kind, *arguments in ((Features, home), (Retrieval, home, uri), (Ranking, home))
+            for kind, *arguments in ((Features, home), (Retrieval, home, milvus_uri()), (Ranking, home))
         )
         serve.start(http_options={"host": "127.0.0.1", "port": int(port)})
         serve.run(serve.deployment(Ingress).bind(*stages))

@@ -63,8 +63,6 @@ class Signals:
         model, queries, catalogue = self.model, self.queries, self.model.catalogue
         articles, targets = self.rack.rows[places], self.rack.targets[places]
         content, products = catalogue.content[articles], catalogue.product[articles]
-        distinct, position = np.unique(articles, return_inverse=True)
-        wished_back = model.stylist.wishes(catalogue.content[distinct], queries.slot)[position]
         of_slot = sparse.diags_array((catalogue.slot == self.slot).astype(np.float32))
         known = queries.article >= 0
         price = model.market.features[:, PRICE]
@@ -77,7 +75,7 @@ class Signals:
 
         columns: tuple[Array | int, ...] = (
             dot(self.rack.style[places], self.wishes),
-            dot(wished_back, model.stylist.styles(queries.content)),
+            dot(model.wishes_of(self.rack, queries.slot)[places], model.stylist.styles(queries.content)),
             model.stylist.closeness(self.samples, targets) - self.rack.crowding[places],
             model.stylist.judged(self.conditions, targets),
             *(dot(content[:, :, part], unit(queries.content[:, part])) for part in PARTS),

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -13,11 +13,13 @@ from outfitter_models.catalogue import AUDIENCES_MIX, UNISEX, USUAL_PARTNERS, Ca
 from outfitter_models.complement_signals import FEATURES, PRIOR, STALE_PENALTY, Signals
 from outfitter_models.content import COLOUR, by_sight
 from outfitter_models.market import ALSO_BOUGHT, RELATED, Market
-from outfitter_models.networks import Stylist
 from outfitter_models.pairs import Pairs
 from outfitter_models.queries import Queries
 from outfitter_models.ranker import Ranker
 from outfitter_models.sales import SALES_7D
+
+if TYPE_CHECKING:
+    from outfitter_models.networks import Stylist
 
 SOURCES = ("craft", "match", "paired", "paired-with-similar")
 SHORTLIST = 256
@@ -45,6 +47,7 @@ class Rack(NamedTuple):
     sight: Array
     targets: Array
     crowding: Array
+    wishes: dict[int, Array]  # By slot, filled as they are asked for.
 
 
 def prior_blend() -> Ranker:
@@ -66,7 +69,7 @@ class Complements:
 
     catalogue: Catalogue
     market: Market
-    stylist: Stylist
+    stylist: "Stylist"
     pairings: sparse.csr_array
     blend: Ranker
     rated: Array
@@ -84,8 +87,14 @@ class Complements:
                 by_sight(content),
                 targets,
                 self.stylist.crowding(targets),
+                {},
             )
         return self.racks[slot, audience]
+
+    def wishes_of(self, rack: Rack, slot: int) -> Array:
+        if slot not in rack.wishes:
+            rack.wishes[slot] = self.stylist.wishes(self.catalogue.content[rack.rows], slot)
+        return rack.wishes[slot]
 
     def search_exactly(self, samples: Array, slot: int, audience: int, k: int) -> Array:
         rack = self.rack(slot, audience)

@@ -141,7 +141,8 @@ class Game(nn.Module):
         self.generator = generator if generator.published else copy.deepcopy(generator)
         rate, betas = (2e-4, (0.9, 0.999)) if generator.published else (2e-3, (0.5, 0.99))
         self.optimisers = [
-            torch.optim.Adam(player.parameters(), rate, betas, fused=True) for player in (discriminator, self.generator)
+            torch.optim.Adam(player.parameters(), rate, betas, fused=True, capturable=team.device.type == "cuda")
+            for player in (discriminator, self.generator)
         ]
 
     def step(self, condition: Tensor, real: Tensor, mismatched: Tensor) -> None:
@@ -149,9 +150,9 @@ class Game(nn.Module):
 
     def _published_step(self, condition: Tensor, real: Tensor, _: Tensor) -> None:
         count = len(condition)
-        fake = self.generator(condition, self.generator.noise(count).to(real.device))
+        fake = self.generator(condition, self.generator.noise(count, real.device))
         # Label noise is one-sided: only the real pairs' labels are softened.
-        labels = torch.cat([1 - 0.2 * torch.rand(count), torch.zeros(count)]).to(real.device)
+        labels = torch.cat([1 - 0.2 * torch.rand(count, device=real.device), real.new_zeros(count)])
         both = condition.repeat(2, 1)
         judged = self.discriminator(both, torch.cat([real, fake.detach()]))
         _descend(functional.binary_cross_entropy_with_logits(judged, labels), self.optimisers[0], self.team)
@@ -160,11 +161,11 @@ class Game(nn.Module):
 
     def _steadied_step(self, condition: Tensor, real: Tensor, mismatched: Tensor) -> None:
         count, half = len(condition), len(condition) // 2
-        fakes = self.generator(condition.repeat(2, 1), self.generator.noise(2 * count).to(real.device))
+        fakes = self.generator(condition.repeat(2, 1), self.generator.noise(2 * count, real.device))
         fake, twin = fakes[:count], fakes[count:]
         # Real garments with the wrong partner force the discriminator to look at the condition.
         wrong = torch.cat([fake[:half].detach(), mismatched[half:]])
-        labels = torch.cat([torch.full((count,), 0.9), torch.zeros(count)]).to(real.device)
+        labels = torch.cat([real.new_full((count,), 0.9), real.new_zeros(count)])
         judged = self.discriminator(condition.repeat(2, 1), torch.cat([real, wrong]))
         _descend(functional.binary_cross_entropy_with_logits(judged, labels), self.optimisers[0], self.team)
         # The energy score is least when the samples have the data's distribution, so it resists collapse.
@@ -199,16 +200,21 @@ def _play(stylist: Stylist, garments: Garments, pairs: Pairs, held_out: Pairs, r
     best: dict[str, Any] = team.restored.get("best", {"merit": -np.inf})
     steps = max(recipe.steps_for(pairs, CRAFT_BATCH, epochs=4) // ROUNDS, 1)
     judge = _examiner(stylist, garments, targets, held_out)
+    step = team.replaying(lambda rows: game.step(conditions[rows[0]], real[rows[1]], real[rows[2]]))
+
+    def batch_of(drawn: Array) -> Array:
+        """Rows of the conditions, of their partners and of wrong partners: sorted by slot, the next pair's."""
+        drawn = drawn[np.argsort(slot[drawn], kind="stable")]
+        rows = np.stack([question[drawn], pairs.target[drawn], np.roll(pairs.target[drawn], 1)])
+        return rows[:, np.random.default_rng(drawn[0]).permutation(len(drawn))]
+
     for number in range(team.restored.get("rounds", 0), ROUNDS):
         seed = (recipe.seed, team.rank, number)
         torch.manual_seed(int(np.random.default_rng(seed).integers(2**31)))
         game.train()
-        for drawn in _draws(pairs.weight, steps, max(CRAFT_BATCH // team.size, 32), seed):
-            # Sorted by slot, the next pair's target is a wrong partner of the right slot.
-            drawn = drawn[np.argsort(slot[drawn], kind="stable")]
-            shuffle = tensor(np.random.default_rng(drawn[0]).permutation(len(drawn)))
-            partner = real[tensor(pairs.target[drawn])]
-            game.step(conditions[tensor(question[drawn])][shuffle], partner[shuffle], partner.roll(1, 0)[shuffle])
+        draws = _draws(pairs.weight, steps, max(CRAFT_BATCH // team.size, 32), seed)
+        for rows in tensor(np.stack([batch_of(drawn) for drawn in draws])):
+            step(rows)
         game.eval()
         team.average(buffer for buffer in game.buffers() if buffer.is_floating_point())
         recall, spread = judge()

@@ -28,13 +28,17 @@ def fastest_dtype(device: torch.device) -> torch.dtype:
     return torch.bfloat16 if native else torch.float32
 
 
-def prefetched(prepare: Callable[[T], U], items: Sequence[T], threads: int, ahead: int) -> Iterator[U]:
-    """`map` on background threads that stay at most `ahead` items in front of the consumer."""
-    with ThreadPoolExecutor(threads) as pool:
+def batch_size(device: torch.device) -> int:
+    return 256 if device.type == "cuda" else 16
+
+
+def prefetched(prepare: Callable[[T], U], items: Sequence[T]) -> Iterator[U]:
+    """`map` on background threads that stay only a little in front of the consumer."""
+    with ThreadPoolExecutor(threads := torch.get_num_threads()) as pool:
         pending: deque[Future[U]] = deque()
         for item in items:
             pending.append(pool.submit(prepare, item))
-            if len(pending) > ahead:
+            if len(pending) > threads + 1:
                 yield pending.popleft().result()
         yield from (future.result() for future in pending)
 

@@ -49,9 +49,9 @@ class Generator(nn.Module):
         self.noise_width = width if published else NOISE_WIDTH
         self.layers = three_layers(conditions + self.noise_width, width, batch_norm=published)
 
-    def noise(self, count: int, random: torch.Generator | None = None) -> Tensor:
+    def noise(self, count: int, device: torch.device | None = None, random: torch.Generator | None = None) -> Tensor:
         """Uniform on the unit sphere, which is the scale of styles too."""
-        return functional.normalize(torch.randn(count, self.noise_width, generator=random))
+        return functional.normalize(torch.randn(count, self.noise_width, device=device, generator=random))
 
     def forward(self, condition: Tensor, noise: Tensor) -> Tensor:
         if self.published:
@@ -135,7 +135,7 @@ class Stylist(nn.Module):
     @torch.inference_mode()
     def samples(self, conditions: Array, seed: int = 0, count: int = SAMPLES) -> Array:
         """Shape (conditions, count, width). All share the noise, so a garment's samples do not depend on its batch."""
-        noise = self.generator.noise(count, torch.Generator().manual_seed(seed)).to(self.spread.device)
+        noise = self.generator.noise(count, random=torch.Generator().manual_seed(seed)).to(self.spread.device)
         drawn = np.zeros((len(conditions), count, self.generator.width), np.float32)
         for span in spans(len(conditions), 8192 // count):
             batch = self._tensor(conditions[span])

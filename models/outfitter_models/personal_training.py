@@ -38,6 +38,7 @@ class Verdict(NamedTuple):
 
     name: str
     ranker: Ranker
+    validated: Ranker  # The same before it learned from the cut-offs that validate.
     validation: dict[str, float]
 
 
@@ -98,18 +99,19 @@ def choose_ranker(cutoffs: Sequence[Cutoff], examples: Sequence[Examples], names
     older = [part for part, cutoff in zip(examples, cutoffs, strict=True) if not cutoff.validates]
     newest = [part for part, cutoff in zip(examples, cutoffs, strict=True) if cutoff.validates]
     if sum(part.lists for part in older) < MIN_LISTS or not any(part.lists for part in newest):
-        return Verdict("repurchase", contenders["repurchase"], {})
+        return Verdict("repurchase", contenders["repurchase"], contenders["repurchase"], {})
 
     check = Examples.joined(newest)
     contenders = {"ranker": fit_ranker(Examples.joined(older), seed, check)} | contenders
     buyers = sum(len(cutoff.buyers) for cutoff in cutoffs if cutoff.validates)
     validation = {name: summed_precision(ranker, check) / buyers for name, ranker in contenders.items()}
     name = max(validation, key=validation.__getitem__)
+    ranker = contenders[name]
     if name == "ranker":
         everything = Examples.joined([*older, check.thinned(RIVALS_KEPT, seed)])
-        ranker = fit_ranker(everything, seed, start=None if everything.lists < SMALL else contenders[name])
-        contenders[name] = with_importance(ranker, check, seed)
-    return Verdict(name, contenders[name], validation)
+        ranker = fit_ranker(everything, seed, start=None if everything.lists < SMALL else ranker)
+        ranker = with_importance(ranker, check, seed)
+    return Verdict(name, ranker, contenders[name], validation)
 
 
 def summed_precision(ranker: Ranker, examples: Examples) -> float:

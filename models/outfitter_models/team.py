@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Any
 
 import torch
 import torch.distributed
 
 Checkpoint = dict[str, Any]
+EAGER_STEPS = 3
 
 
 @dataclass(frozen=True)
@@ -28,3 +30,29 @@ class Team:
             joined /= self.size
             for part, mean in zip(parts, joined.split([part.numel() for part in parts]), strict=True):
                 part.copy_(mean.view_as(part))
+
+    def replaying(self, step: Callable[..., None]) -> Callable[..., None]:
+        """On a lone GPU, record a training step as a CUDA graph: launching its small kernels is most of its cost.
+
+        The step must take tensors of fixed shapes, and never copy to or from the host.
+        """
+        if self.device.type != "cuda" or self.size > 1:
+            return step
+        graph, aside, inputs, calls = torch.cuda.CUDAGraph(), torch.cuda.Stream(), list[torch.Tensor](), count()
+
+        def replay(*tensors: torch.Tensor) -> None:
+            # PyTorch asks for a few real steps first, on a stream of their own.
+            if (call := next(calls)) < EAGER_STEPS:
+                aside.wait_stream(torch.cuda.current_stream())
+                with torch.cuda.stream(aside):
+                    step(*tensors)
+                torch.cuda.current_stream().wait_stream(aside)
+                return
+            if call == EAGER_STEPS:
+                inputs.extend(tensor.clone() for tensor in tensors)
+                with torch.cuda.graph(graph):
+                    step(*inputs)
+            torch._foreach_copy_(inputs, list(tensors))
+            graph.replay()
+
+        return replay

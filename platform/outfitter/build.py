@@ -1,11 +1,13 @@
 """The build, top to bottom: a shop folder in, a release out."""
 
 import shutil
+from contextlib import nullcontext
 from datetime import UTC, date, datetime
 from pathlib import Path
 
-from outfitter import feature_repo, notes, online, promotion, store
+from outfitter import feature_repo, notes, online, promotion, renewal, store
 from outfitter.arrays_of import histories_of
+from outfitter.comparison import against_live
 from outfitter.embeddings import embed
 from outfitter.errors import OutfitterError
 from outfitter.evidence import Evidence
@@ -18,6 +20,7 @@ from outfitter.own_features import OwnFeatures
 from outfitter.progress import step
 from outfitter.release import Manifest, Release, next_name
 from outfitter.shop import Shop, day_number, day_of, read_shop
+from outfitter.shortlists import Prepared
 from outfitter.snapshots import SnapshotWriter
 from outfitter.stock import Range, Stocks
 from outfitter.workers import RayWorkers, Workers
@@ -35,6 +38,7 @@ def build(
     workers: int | Workers | None = None,
     promote: bool = True,
     force: bool = False,
+    refit: bool = False,
 ) -> Manifest:
     """Until the last steps, everything is written to the home's scratch folder, so a failure changes nothing."""
     store.check_redis()
@@ -43,53 +47,76 @@ def build(
         cutoff = day_number(until) if until else None
         files = files if cutoff is None else _until(files, cutoff)
     home.create()
-    with (
-        home.exclusively("build"),
-        RayWorkers(home.scratch / "train", workers if isinstance(workers, int) else None) as ray,
-    ):
+    with home.exclusively("build"):
         shutil.rmtree(home.scratch, ignore_errors=True)
-        team = ray if workers is None or isinstance(workers, int) else workers
         files = without_erased(files, home)
         _check_follows(files, home, force)
         feature_repo.create_repo(home)
         feature_repo.apply_repo(home)
-        own = OwnFeatures(store.OnlineStore(home).feast)
-        shop = with_events(files, home, cutoff)
+        with RayWorkers(home.scratch / "train", workers if isinstance(workers, int) else None) as ray:
+            team = ray if workers is None or isinstance(workers, int) else workers
+            release = _make_release(home, files, with_events(files, home, cutoff), horizon, team, refit)
+        del files  # Loading the stores needs none of it, and it may be gigabytes.
+        _publish(home, release, promote)
+    return release.manifest
 
-        with step("Encoding pictures and descriptions"):
-            embeddings = embed(shop, team)
-        evidence = Evidence.of(shop, embeddings, own)
-        past = evidence.everyone.histories if shop is files else histories_of(files.sales, files.customers.height)
-        traits = [trait.name for trait in evidence.vocabulary.traits]
-        snapshots = SnapshotWriter(home.scratch / "shop" / "snapshots", files, past, traits)
-        model = fit(evidence, horizon or default_horizon(len(shop.days)), team, snapshots.write)
-        ray.close()
 
-        with step("Writing the release"):
-            moment = evidence.moment(shop.now, model.stylist)
-            snapshots.write_present(moment.market)
-            files.save(home.scratch / "shop" / "tables")
-            manifest = Manifest(
-                name=next_name(home),
-                built=datetime.now(UTC),
-                now=day_of(shop.now),
-                counts=notes.counts(files),
-                notes=notes.about_build(evidence, model.summary),
-                summary=model.summary,
-                settings=shop.settings,
-                vocabulary=model.vocabulary,
-            )
-            release = Release(manifest, model, moment, shop.articles)
-        if uri := milvus_uri():
-            with step("Filling the Milvus collection"):
-                fill_index(Index(home, uri), Range(release, release.articles, []))
+def _make_release(home: Home, files: Shop, shop: Shop, horizon: int | None, team: Workers, refit: bool) -> Release:
+    """`shop` is `files` with the journal's events. The tables and snapshots go to the scratch folder."""
+    own, horizon = OwnFeatures(store.OnlineStore(home).feast), horizon or default_horizon(len(shop.days))
+    with step("Encoding pictures and descriptions"):
+        embeddings = embed(shop, team)
+
+    training = renewal.training_on(shop, own, horizon)
+    kept = None if refit else renewal.still_good(home, training)
+    evidence = Evidence.of(shop, embeddings, own, kept and kept.model)
+    past = evidence.everyone.histories if shop is files else histories_of(files.sales, files.customers.height)
+    traits = [trait.name for trait in evidence.vocabulary.traits]
+    snapshots = SnapshotWriter(home.scratch / "shop" / "snapshots", files, past, traits)
+    if kept and kept.manifest.training:
+        model, untaught, training = kept.model, kept.model, kept.manifest.training
+        snapshots.keep_past(home.shop / "snapshots", training.now)
+    else:
+        model, untaught = fit(evidence, horizon, team, snapshots.write)
+
+    with step("Comparing with the live release") if home.promotions() else nullcontext():
+        comparison = against_live(home, evidence, untaught)
+    with step("Writing the release"):
+        moment = evidence.moment(shop.now, model.stylist)
+        snapshots.write_present(moment.market)
+        files.save(home.scratch / "shop" / "tables")
+        manifest = Manifest(
+            name=next_name(home),
+            built=datetime.now(UTC),
+            now=day_of(shop.now),
+            counts=notes.counts(files),
+            notes=notes.about_build(evidence, model.summary, training, comparison),
+            summary=model.summary,
+            settings=shop.settings,
+            vocabulary=model.vocabulary,
+            training=training,
+            against_live=comparison,
+        )
+        return Release(manifest, model, moment, shop.articles, Prepared.by(model.complements(moment)))
+
+
+def _publish(home: Home, release: Release, promote: bool) -> None:
+    """The live release reads the same online rows, so those of a worse build wait until someone promotes it."""
+    if uri := milvus_uri():
+        with step("Filling the Milvus collection"):
+            fill_index(Index(home, uri), Range(release, release.articles, []))
+    comparison = release.manifest.against_live
+    if worse := bool(comparison and comparison.verdict == "worse"):
+        shutil.rmtree(home.held_back, ignore_errors=True)
+        home.held_back.mkdir()
+        (home.scratch / "shop").rename(home.held_back / release.name)
+    else:
         with step("Loading the online store"):
             online.load(home, home.scratch / "shop")
-        release.save(home)
-        if promote:
-            promotion.promote(home, release.name)
-        promotion.prune(home)
-    return manifest
+    release.save(home)
+    if promote and not worse:
+        promotion.promote(home, release.name)
+    promotion.prune(home)
 
 
 def refill(home: Home) -> int:

@@ -96,13 +96,14 @@ def build(
     workers: Annotated[int | None, Option(min=1, help="Ray Train workers.  [default: one for each GPU, or 2]")] = None,
     promote: Annotated[bool, Option(help="Put the release live.")] = True,
     force: Annotated[bool, Option("--force", help="Build even if the shop has shrunk or gone back in time.")] = False,
+    refit: Annotated[bool, Option("--refit", help="Train a new model even if the live one is recent.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Make a release from a shop, and put it live."""
+    """Make a release from a shop, and put it live unless it is clearly worse than the live one."""
     from outfitter.build import build
     from outfitter.status import describe_release
 
-    manifest = build(shop, _home(home), until.date() if until else None, horizon, workers, promote, force)
+    manifest = build(shop, _home(home), until.date() if until else None, horizon, workers, promote, force, refit)
     _report(asdict(describe_release(_home(home), manifest)), as_json)
 
 
@@ -307,7 +308,9 @@ def _report(facts: Mapping[str, Any], as_json: bool) -> None:
             return "".join(f"\n  {shown(item)}" for item in value)
         return f"{value:.4f}" if isinstance(value, float) else f"{value:,}" if type(value) is int else str(value)
 
-    lines = (f"{name.replace('_', ' ')}: {shown(value)}" for name, value in facts.items() if value not in ({}, []))
+    lines = (
+        f"{name.replace('_', ' ')}: {shown(value)}" for name, value in facts.items() if value not in ({}, [], None)
+    )
     typer.echo(json.dumps(facts, default=str) if as_json else "\n".join(lines))
 
 

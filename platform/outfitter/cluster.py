@@ -42,19 +42,28 @@ def is_external() -> bool:
 @contextmanager
 def cluster(**resources: int) -> Iterator[None]:
     """Connect for the length of the block. A private cluster ends with it, and leaves no process behind."""
-    on_sigterm = signal.getsignal(signal.SIGTERM)
     with ExitStack() as stack:
-        if is_external():
-            _join()
-        else:
-            _start_private(stack, resources)
+        with keeping_signal_handlers():
+            if is_external():
+                _join()
+            else:
+                _start_private(stack, resources)
         import ray
 
         stack.callback(ray.shutdown)
-        # Ray's own handler would exit without unwinding.
-        if threading.current_thread() is threading.main_thread():
-            signal.signal(signal.SIGTERM, on_sigterm)
         yield
+
+
+@contextmanager
+def keeping_signal_handlers() -> Iterator[None]:
+    """Ray installs handlers of its own, which exit without unwinding or fail once their job has gone."""
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        if threading.current_thread() is threading.main_thread():
+            for number, handler in handlers.items():
+                signal.signal(number, handler)
 
 
 def _join() -> None:

@@ -21,7 +21,7 @@ from outfitter.progress import log
 from outfitter.settings import Encoders
 from outfitter.workers import Workers
 from outfitter_models.arrays import Array, spans
-from outfitter_models.encoders import CPU, PictureEncoder, TextEncoder, prefetched
+from outfitter_models.encoders import CPU, PictureEncoder, TextEncoder, batch_size, prefetched
 from outfitter_models.parser import PHOTO_SIDE, Head, Parser, at_most_photo_size, garments_in
 from outfitter_models.pictures import PictureError, open_picture
 from outfitter_models.team import Team
@@ -121,7 +121,7 @@ def _encode_share(tasks: Sequence[Task], team: Team) -> None:
         # Shares go by key, so that they stay apart while other workers add to the cache.
         keys = task.cache.missing(key for key in task.inputs if int(key[:8], 16) % team.size == team.rank)
         keys.sort(key=lambda key: len(task.inputs[key]))
-        batches = [keys[span] for span in spans(len(keys), 256 if team.device.type == "cuda" else 16)]
+        batches = [keys[span] for span in spans(len(keys), batch_size(team.device))]
         results = task.encoder(team.device, [[task.inputs[key] for key in batch] for batch in batches])
         for span in spans(len(batches), SHARD_BATCHES):
             shard = pl.concat(islice(results, span.stop - span.start))
@@ -167,7 +167,7 @@ def _decoded(
                 problems.append(str(error))
         return pictures, problems
 
-    return prefetched(decode, batches, torch.get_num_threads(), ahead=torch.get_num_threads() + 1)
+    return prefetched(decode, batches)
 
 
 def _results(problems: list[str | None], vectors: Iterable[Array], slots: list[list[int]]) -> pl.DataFrame:

@@ -7,7 +7,7 @@ import numpy as np
 
 from outfitter.arrays_of import basket_pairs, baskets_of, catalogue_of, customers_of, outfit_pairs
 from outfitter.embeddings import Embeddings
-from outfitter.model import Moment
+from outfitter.model import Model, Moment
 from outfitter.own_features import OwnFeatures
 from outfitter.shop import Shop
 from outfitter.vocabulary import Vocabulary
@@ -37,7 +37,12 @@ class Evidence:
     space: ContentSpace
 
     @classmethod
-    def of(cls, shop: Shop, embeddings: Embeddings, own: OwnFeatures | None = None) -> "Evidence":
+    def of(
+        cls, shop: Shop, embeddings: Embeddings, own: OwnFeatures | None = None, model: Model | None = None
+    ) -> "Evidence":
+        """With `model`, in the terms that it was fitted in."""
+        if model:
+            return cls(shop, embeddings, own or OwnFeatures(), model.vocabulary, model.space)
         vocabulary = Vocabulary.of(shop)
         attributes = vocabulary.attributes(shop.articles)
         space = ContentSpace.fit(embeddings.pictures, embeddings.texts, attributes, shop.settings.craft.published)

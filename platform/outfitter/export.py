@@ -1,6 +1,5 @@
 """Lists for everyone at once, as CSV in Kaggle's format."""
 
-import csv
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -8,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from outfitter.errors import OutfitterError
-from outfitter.files import replacing
+from outfitter.files import write_csv
 from outfitter.home import Home
 from outfitter.names import SLOTS, ComplementMethod, Distance, PersonalMethod, Slot
 from outfitter.profiles import stored_customers
@@ -17,9 +16,6 @@ from outfitter.shop import Shop, values
 from outfitter.shop.table import Layout, read_table
 from outfitter.stock import Stock, Stocks
 from outfitter_models.arrays import Array
-
-# A spreadsheet would run a cell that starts with one of these, unless it is a number.
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def export_personal(
@@ -80,20 +76,9 @@ def _customers_named(path: Path, home: Home) -> pl.DataFrame:
 
 
 def _write(out: Path, key: str, rows: Iterable[tuple[str, Array]], stock: Stock) -> int:
-    ids, count = stock.range.ids, 0
+    ids = stock.range.ids
     if spaced := next((name for name in ids if len(name.split()) > 1), None):
         log.warning("Spaces in ids such as %r are written as %%20, because spaces separate the ids of a list.", spaced)
         ids = ["%20".join(name.split()) for name in ids]
-    if out.is_dir():
-        raise OutfitterError(f"--out {out} is a folder; name a file")
-    with replacing(out) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow([key, "prediction"])
-        for name, articles in rows:
-            writer.writerow(map(as_text, (name, " ".join([ids[row] for row in articles.tolist() if row >= 0]))))
-            count += 1
-    return count
-
-
-def as_text(cell: str) -> str:
-    return f"'{cell}" if cell.startswith(FORMULA_STARTS) and not cell.lstrip("+-").isdigit() else cell
+    lists = ((name, " ".join([ids[row] for row in articles.tolist() if row >= 0])) for name, articles in rows)
+    return write_csv(out, (key, "prediction"), lists)

@@ -1,10 +1,16 @@
 """Writing files so that a reader, or a crash, never finds half of one."""
 
+import csv
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+
+from outfitter.errors import OutfitterError
+
+# A spreadsheet would run a cell that starts with one of these, unless it is a number.
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 @contextmanager
@@ -24,6 +30,24 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8")
+
+
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[str]]) -> int:
+    """Returns the number of rows. No cell can be taken for a formula."""
+    if path.is_dir():
+        raise OutfitterError(f"{path} is a folder; name a file")
+    count = 0
+    with replacing(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(header)
+        for row in rows:
+            writer.writerow(map(_as_text, row))
+            count += 1
+    return count
+
+
+def _as_text(cell: str) -> str:
+    return f"'{cell}" if cell.startswith(FORMULA_STARTS) and not cell.lstrip("+-").isdigit() else cell
 
 
 def flush(path: Path) -> None:

@@ -1,7 +1,7 @@
 """The slow half of article queries: CRAFT, the vector index and photos. A server runs it in a deployment of its own."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,31 +10,40 @@ from outfitter.audience import Audiences
 from outfitter.errors import UnavailableError
 from outfitter.names import Audience, Slot
 from outfitter.queries import Prospect, Seen
-from outfitter.reasons import named
-from outfitter.shortlists import Question, Shortlist
-from outfitter.sight import Sight, read_upload
+from outfitter.shortlists import ALSO_BOUGHT, BEST_SELLER, LOOK_ALIKE, Question, Shortlist
 from outfitter.stock import Range, Stocks
 from outfitter_models.arrays import Array, best, closest, unit
 from outfitter_models.catalogue import NO_SLOT
 from outfitter_models.complement_signals import STALE_PENALTY
-from outfitter_models.complements import SHORTLIST, SOURCES, bought_with
+from outfitter_models.complements import SHORTLIST, bought_with
 from outfitter_models.outfits import compose
-from outfitter_models.queries import Queries, usual_partner
+from outfitter_models.queries import Queries, queries_for, usual_partner
 
 if TYPE_CHECKING:
     from outfitter.index import Index
+    from outfitter.sight import Sight
 
 # Cosines are stretched to the scale of the rankers' log-odds, on which boosts and diversity are set.
 SIMILARITY_SCALE = 12.0
+WARM_UP_ARTICLES = 200
 
 
 class Finder:
-    """Searches Milvus for the releases in `indexed`, and exactly, in memory, for all others."""
+    """Searches Milvus for the releases in `indexed`, and exactly, in memory, for all others.
 
-    def __init__(self, stocks: Stocks, index: "Index | None" = None) -> None:
+    Without `craft`, complements are what is bought together, and PyTorch is never loaded.
+    """
+
+    def __init__(self, stocks: Stocks, index: "Index | None" = None, craft: bool = True) -> None:
         self.stocks, self.index, self.indexed = stocks, index, set[str]()
-        self.index_down = False
-        self.sight, self.audiences = Sight(), Audiences(stocks.home)
+        self.index_down, self.craft, self.audiences = False, craft, Audiences(stocks.home)
+        self.warm: Range | None = None
+
+    @cached_property
+    def sight(self) -> "Sight":
+        from outfitter.sight import Sight
+
+        return Sight()
 
     def shortlist(self, question: Question, allowed: Array | None = None, k: int = 0) -> Shortlist:
         """The best few hundred of all articles; or, given `allowed`, at least `k` of those."""
@@ -45,26 +54,24 @@ class Finder:
         mask[query.article[query.article >= 0]] = False
         search = partial(self._search, known, degraded) if question.release in self.indexed and not degraded else None
         size = max(SHORTLIST, k)
-        sources: list[tuple[str, ...]]
         if question.similar and query.content.any():
             rows, scores = _look_alikes(known, query, mask, size, search if allowed is None else None)
-            sources = [("look-alike",)] * len(rows)
-        elif known.complements and query.slot != NO_SLOT and not question.similar:
+            sources = np.full(len(rows), LOOK_ALIKE)
+        elif self.craft and known.complements and query.slot != NO_SLOT and not question.similar:
             slot = (
                 usual_partner(known.catalogue, query.slot, query.audience) if question.slot is None else question.slot
             )
             found = known.complements.shortlists(
                 query, slot, mask, k, question.seed, search and partial(search, "target")
             )
-            rows, scores, bits = (values[0, found.article[0] >= 0] for values in found)
-            sources = [named(bit, SOURCES) for bit in bits.tolist()]
+            rows, scores, sources = (values[0, found.article[0] >= 0] for values in found)
         else:
             wanted = query.slot if question.similar else question.slot
             if wanted is None and query.slot != NO_SLOT:
                 wanted = usual_partner(known.catalogue, query.slot, query.audience)
             rows, scores, linked = bought_with(known.catalogue, known.market, query.article[0], wanted, mask, k)
-            sources = [("also-bought",) if link else ("best-seller",) for link in linked]
-        return Shortlist([known.ids[row] for row in rows], scores, sources, len(rows) < size - 1, degraded)
+            sources = np.where(linked, ALSO_BOUGHT, BEST_SELLER)
+        return Shortlist(rows.astype(np.int32), scores, sources.astype(np.uint8), len(rows) < size - 1, degraded)
 
     def outfits(self, release: str, article_id: str, allowed: Array, count: int) -> list[tuple[list[str], float]]:
         known = self.stocks.get(release).range
@@ -82,22 +89,17 @@ class Finder:
         return self.sight.garment_in(self.stocks.get(release).range, photo, of, audience)
 
     def encode_article(self, release: str, picture: bytes | None, text: str | None) -> dict[str, Any]:
-        """The encoders' vectors for an article that is being added, as the journal keeps them."""
-        model = self.stocks.get(release).release.model
-        encoders, vectors = model.settings.encoders, dict[str, Any](picture=[], text=[])
-        decoded = read_upload(picture, max(encoders.picture_size)) if picture else None
-        if decoded and model.space.picture.mean.size:
-            vectors["picture"] = self.sight.encode_pictures(encoders, [decoded])[0].tolist()
-        if text and model.space.text.mean.size:
-            vectors["text"] = self.sight.encode_text(encoders, text).tolist()
-        return vectors | {"encoders": encoders.fingerprint()}
+        return self.sight.encode_article(self.stocks.get(release).release.model, picture, text)
 
     def degraded(self) -> list[str]:
         return ["index"] if self.index_down else []
 
     def warm_up(self) -> None:
-        known = self.stocks.get().range
-        self.shortlist(Question(known.release.name, False, known.ids[int(known.catalogue.slot.argmax())]))
+        """Lay out the live release's racks, which its first callers would otherwise wait for."""
+        if (known := self.stocks.get().range) is not self.warm:
+            for _, queries in queries_for(known.catalogue, known.market.by_sales[:WARM_UP_ARTICLES]):
+                self.shortlist(Question(known.release.name, False, known.ids[queries.article[0]]))
+            self.warm = known
 
     def keep_index(self) -> None:
         """Fill the index for the releases that may be served, and drop what is gone. Safe to call again and again."""

@@ -1,7 +1,9 @@
 """From a shop's evidence to fitted models. Builds and evaluation folds both fit through here."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,9 +25,16 @@ from outfitter_models.ranker import Examples, Ranker
 UNRATED = np.zeros(STYLE_WIDTH, np.float32)
 
 
+class Fitted(NamedTuple):
+    """`untaught` is the model as it was before it learned from the last horizon of sales, so those can test it."""
+
+    model: Model
+    untaught: Model
+
+
 def fit(
     evidence: Evidence, horizon: int, workers: Workers, seen: Callable[[Market, Array], None] = lambda *_: None
-) -> Model:
+) -> Fitted:
     """`seen` is given the market and the customers that the ranker learned from at each training cut-off."""
     shop, pairs, seed = evidence.shop, evidence.pairs, evidence.shop.settings.seed
     histories = evidence.everyone.histories
@@ -76,7 +85,8 @@ def fit(
         collapsed=bool(final and final.collapsed),
     )
     networks, rated = final.arrays if final else {}, _rating_head(_stylist(final, evidence), evidence)
-    return Model(shop.settings, evidence.vocabulary, summary, evidence.space, verdict.ranker, blend, rated, networks)
+    model = Model(shop.settings, evidence.vocabulary, summary, evidence.space, verdict.ranker, blend, rated, networks)
+    return Fitted(model, replace(model, ranker=verdict.validated, networks=early.arrays if early else {}))
 
 
 def _train_craft(evidence: Evidence, pair_sets: list[Pairs], workers: Workers) -> list[Trained | None]:

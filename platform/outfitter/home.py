@@ -24,10 +24,12 @@ class Home:
         self.servable_list = self.root / "servable"
         self.feature_repo = self.root / "feature_repo"
         self.shop = self.root / "shop"  # A link to the latest build's tables and snapshots.
+        self.held_back = self.root / "held-back"  # Those of a build that was worse than the live release.
         self.journal = self.root / "journal.sqlite"
         self.edits = self.root / "edits.parquet"
         self.erased = self.root / "erased"
         self.added_pictures = self.root / "pictures"
+        self.logs = self.root / "logs"
         self.scratch = self.root / "scratch"
         self._identity = self.root / "home.json"
 
@@ -90,10 +92,10 @@ class Home:
         return self.servable_list.read_text("utf-8").split() if self.servable_list.exists() else []
 
     def adopt_shop(self, folder: Path) -> None:
-        """Make a finished folder of tables and snapshots the home's own, and delete the one before."""
+        """Make a finished folder of tables and snapshots the home's own, and delete any others."""
         kept = folder.rename(self.root / f"shop-{secrets.token_hex(4)}")
-        link = self.scratch / "shop-link"
+        link = self.root / f".{kept.name}"
         link.symlink_to(kept.name)
         link.replace(self.shop)
-        for old in set(self.root.glob("shop-*")) - {kept}:
+        for old in {*self.root.glob("shop-*"), *self.root.glob(self.held_back.name)} - {kept}:
             shutil.rmtree(old)

@@ -32,7 +32,7 @@ class Index:
     """Each vector field is searched by Euclidean distance, within one slot and the audiences that mix with one."""
 
     def __init__(self, home: Home, uri: str) -> None:
-        self.prefix, self.uri = f"{home.name}_", uri
+        self.home, self.prefix, self.uri = home, f"{home.name}_", uri
         self._client: MilvusClient | None = None
 
     @property
@@ -45,7 +45,8 @@ class Index:
     def fill(self, release: str, catalogue: Catalogue, vectors: Mapping[str, Array]) -> None:
         """Create, fill and load the release's collection, as far as that is not done yet."""
         name = self.prefix + release
-        with self._answering():
+        # Two replicas would each take the other's half-filled collection for a broken one.
+        with self.home.exclusively("index", wait=True), self._answering():
             client = self.client
             if client.has_collection(name, timeout=SEARCH_TIMEOUT_S):
                 client.load_collection(name, timeout=FILL_TIMEOUT_S)

@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Iterable, Sequence
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import orjson
@@ -82,6 +82,9 @@ class Journal:
 
     def count(self) -> int:
         return int(self.database.execute("SELECT count(*) FROM events").fetchone()[0])
+
+    def latest_day(self) -> int | None:
+        return cast(int | None, self.database.execute("SELECT max(day) FROM events").fetchone()[0])
 
     def customers(self) -> list[str]:
         return [name for (name,) in self.database.execute("SELECT DISTINCT customer_id FROM events")]

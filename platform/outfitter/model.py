@@ -11,13 +11,13 @@ from outfitter.settings import Settings
 from outfitter.vocabulary import Vocabulary
 from outfitter_models.arrays import Array
 from outfitter_models.catalogue import Catalogue
+from outfitter_models.complements import Complements
 from outfitter_models.content import ContentSpace
 from outfitter_models.market import Market
 from outfitter_models.personal import Personal
 from outfitter_models.ranker import Ranker
 
 if TYPE_CHECKING:
-    from outfitter_models.complements import Complements
     from outfitter_models.networks import Stylist
 
 
@@ -77,9 +77,7 @@ class Model:
     def personal(self, moment: Moment) -> Personal:
         return Personal(moment.catalogue, moment.market, self.ranker)
 
-    def complements(self, moment: Moment) -> "Complements | None":
-        from outfitter_models.complements import Complements
-
+    def complements(self, moment: Moment) -> Complements | None:
         if self.stylist is None:
             return None
         return Complements(moment.catalogue, moment.market, self.stylist, moment.pairings, self.blend, self.rated)

@@ -5,26 +5,26 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from outfitter.shop import Shop
-from outfitter_models.history import RETURN
+from outfitter.shop import Shop, day_of
+from outfitter_models.history import PURCHASE, RETURN
 
 if TYPE_CHECKING:
     from outfitter.evidence import Evidence
     from outfitter.model import Summary
+    from outfitter.release import Comparison, Training
 
 NAMED_PICTURES = 5
 
 
 def counts(shop: Shop) -> dict[str, int]:
-    returns = int((shop.sales["kind"] == RETURN).sum())
     return {
         "articles": shop.articles.height,
         "with a picture": shop.articles["image"].count(),
         "with a slot": shop.articles["slot"].count(),
         "customers": shop.customers.height,
-        "purchases": shop.sales.height - returns,
-        "by guests": shop.sales.filter(pl.col("customer") < 0, pl.col("kind") != RETURN).height,
-        "returns": returns,
+        "purchases": int((shop.sales["kind"] == PURCHASE).sum()),
+        "by guests": shop.sales.filter(pl.col("customer") < 0, kind=PURCHASE).height,
+        "returns": int((shop.sales["kind"] == RETURN).sum()),
         "days": len(shop.days),
         "outfits": shop.outfits["outfit"].n_unique(),
         "photos": len(shop.photos),
@@ -54,7 +54,9 @@ def about_pictures(unreadable: dict[str, str]) -> list[str]:
     return notes
 
 
-def about_build(evidence: "Evidence", summary: "Summary") -> list[str]:
+def about_build(
+    evidence: "Evidence", summary: "Summary", training: "Training", comparison: "Comparison | None"
+) -> list[str]:
     shop, embeddings = evidence.shop, evidence.embeddings
     notes = about_shop(shop) + about_pictures(embeddings.unreadable)
     if shop.photos:
@@ -73,4 +75,19 @@ def about_build(evidence: "Evidence", summary: "Summary") -> list[str]:
         )
     if summary.collapsed:
         notes.append(f"CRAFT collapsed: its samples have {summary.craft['spread']:.0%} of the real garments' spread.")
-    return notes
+    if training.now != day_of(shop.now):
+        notes.append(f"The model that was trained for {training.now} was kept. `--refit` trains a new one.")
+    return notes + ([_about_comparison(comparison)] if comparison else [])
+
+
+def _about_comparison(found: "Comparison") -> str:
+    start = f"Against the live release, {found.live_release}, this one is {found.verdict}"
+    if found.verdict == "inconclusive":
+        start = f"The comparison with the live release, {found.live_release}, is inconclusive"
+    if not found.own and not found.live:
+        return f"{start}: {found.buyers} customers bought on days that neither has seen."
+    low, high = found.interval
+    note = (
+        f"{start}: MAP@12 {found.own:.4f} to its {found.live:.4f} ({low:+.4f} to {high:+.4f}, {found.buyers:,} buyers)."
+    )
+    return note + (" It is kept, but not put live; `outfitter promote` would." if found.verdict == "worse" else "")

@@ -2,6 +2,7 @@
 
 import shutil
 
+from outfitter import online
 from outfitter.errors import OutfitterError
 from outfitter.files import write_text
 from outfitter.home import Home
@@ -20,6 +21,8 @@ def promote(home: Home, name: str | None = None) -> str:
             raise OutfitterError(f"{home.root} has no release yet. Run `outfitter build SHOP`.")
         release = Release.load(home, name)
         _check_features(home, name)
+        if (home.held_back / name).exists():
+            online.load(home, home.held_back / name)
         write_text(home.live_pointer, "\n".join([*(old for old in home.promotions() if old != name), name]))
         if name == home.release_names()[-1]:
             retire_edits(home, release.articles)

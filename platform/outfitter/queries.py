@@ -113,7 +113,7 @@ class Item:
 
 @dataclass(slots=True, kw_only=True)
 class Answer:
-    """`degraded` names the stores that did not answer: `features` or `index`."""
+    """`degraded` names what did not answer: `features`, `index` or `search`."""
 
     release: str
     request_id: str

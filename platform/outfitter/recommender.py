@@ -2,8 +2,8 @@
 
 import secrets
 import threading
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,8 +12,8 @@ from urllib.parse import quote
 import numpy as np
 
 from outfitter import reasons
-from outfitter.errors import UnavailableError
 from outfitter.filters import HIDDEN
+from outfitter.finder import Finder
 from outfitter.home import Home
 from outfitter.journal import pack_entries
 from outfitter.names import AUDIENCES, DEFAULT_COMPLEMENT_DIVERSITY, DEFAULT_K, MAX_K, SLOTS
@@ -33,7 +33,7 @@ from outfitter.queries import (
     Shopper,
     checked,
 )
-from outfitter.shortlists import Finding, Question, Shortlist
+from outfitter.shortlists import SOURCE_NAMES, Finding, Question, Shortlist
 from outfitter.stock import Stock, Stocks
 from outfitter.writer import Writer, entry_of
 from outfitter_models.arrays import Array
@@ -43,13 +43,17 @@ from outfitter_models.selection import select
 
 CACHED_SHORTLISTS = 20_000
 ALL_CANDIDATES = 300
+# Is given the name of a stage of a query, and times the block.
+Timer = Callable[[str], AbstractContextManager[object]]
 
 
 class Recommender:
     """Options are keywords with the names that they have over HTTP, such as `k=5` or `filter=["price:..30"]`."""
 
-    def __init__(self, home: Home, finder: Finding | None = None) -> None:
-        self.home, self.stocks, self._finder = home, Stocks(home), finder
+    def __init__(self, home: Home, finder: Callable[[Stocks], Finding] = Finder) -> None:
+        self.home, self.stocks = home, Stocks(home)
+        self.timed: Timer = nullcontext
+        self.finder = finder(self.stocks)
         self.stocks.get()
         self.profiles = OnlineProfiles(home)
         self._lock = threading.Lock()
@@ -58,14 +62,6 @@ class Recommender:
     def open(cls, home: Path | str = ".outfitter") -> "Recommender":
         """Follows the home's promotions, events and edits. Vectors are searched in memory, so it needs no server."""
         return cls(Home(home))
-
-    @property
-    def finder(self) -> Finding:
-        if self._finder is None:
-            from outfitter.finder import Finder
-
-            self._finder = Finder(self.stocks)
-        return self._finder
 
     @cached_property
     def writer(self) -> Writer:
@@ -89,7 +85,8 @@ class Recommender:
             mask = _without_purchases(allowed, customer) if options.exclude_purchased else allowed
             draws = [mask] if boosts is None else [mask, mask & (boosts > 0)]
             keep = options.k + ALL_CANDIDATES if options.diversity or options.boost else options.k
-            found = [stock.range.personal.recommend(customer, options.k, draw, keep) for draw in draws]
+            with self.timed("ranking"):
+                found = [stock.range.personal.recommend(customer, options.k, draw, keep) for draw in draws]
             articles, scores, sources, causes = (
                 np.concatenate([lists[part][0] for lists in found]) for part in range(4)
             )
@@ -177,11 +174,7 @@ class Recommender:
 
     def degraded(self) -> list[str]:
         """The stores that are not answering now."""
-        try:
-            index = self.finder.degraded()
-        except UnavailableError:
-            index = ["index"]
-        return ([] if self.profiles.is_up() else ["features"]) + index
+        return ([] if self.profiles.is_up() else ["features"]) + self.finder.degraded()
 
     def warm_up(self) -> None:
         """Load the compiled code, which the first caller would otherwise wait for."""
@@ -191,7 +184,8 @@ class Recommender:
         self.rank(shopper, stock.range.ids[:2])
 
     def _customers(self, stock: Stock, shoppers: Sequence[Shopper]) -> tuple[Customers, list[str]]:
-        found, answered = self.profiles.read(stock.range, [shopper.customer_id or "" for shopper in shoppers])
+        with self.timed("features"):
+            found, answered = self.profiles.read(stock.range, [shopper.customer_id or "" for shopper in shoppers])
         for i, shopper in enumerate(shoppers):
             if shopper.history:
                 found.histories[i] += pack_entries([entry_of(done, stock.range.market.now) for done in shopper.history])
@@ -220,39 +214,40 @@ class Recommender:
             stock, [Shopper.model_construct(customer_id=options.customer_id, history=[])]
         )
         allowed = self._allowed_for(stock, options, customer)
-        shortlist, rows = self._shortlist(stock, question)
-        kept = np.flatnonzero(allowed[rows] & (rows >= 0))
-        if len(kept) < 2 * options.k and not shortlist.exhaustive:
+        shortlist = self._shortlist(stock, question)
+        if len(_allowed_of(shortlist, allowed)) < 2 * options.k and not shortlist.exhaustive:
             shortlist = self.finder.shortlist(question, allowed, options.k)
-            rows = _rows_or_missing(stock, shortlist)
-            kept = np.flatnonzero(rows >= 0)
-        scores = shortlist.scores[kept]
+        kept = _allowed_of(shortlist, allowed)
+        rows, scores = shortlist.rows, shortlist.scores[kept]
         if len(customer.histories.entries) or customer.traits.any():
-            scores = scores + stock.range.personal.preference(customer, rows[kept])
+            with self.timed("ranking"):
+                scores = scores + stock.range.personal.preference(customer, rows[kept])
         boosts = stock.matcher.boosts(options.boost) if options.boost else None
         chosen, gains = _select(stock, rows[kept], scores, options, boosts, DEFAULT_COMPLEMENT_DIVERSITY)
         items = []
         for i, gain in zip(kept[chosen].tolist(), gains.tolist(), strict=True):
-            reason = reasons.for_article(stock, rows[i], shortlist.sources[i], label)
-            items.append(Item(stock.range.ids[rows[i]], round(gain, 4), list(shortlist.sources[i]), reason))
+            sources = reasons.named(int(shortlist.sources[i]), SOURCE_NAMES)
+            reason = reasons.for_article(stock, rows[i], sources, label)
+            items.append(Item(stock.range.ids[rows[i]], round(gain, 4), list(sources), reason))
         return reply_of(stock, items, options.details, degraded + shortlist.degraded)
 
-    def _shortlist(self, stock: Stock, question: Question) -> tuple[Shortlist, Array]:
-        """Cached for each article, before any filter or customer, until articles are added."""
+    def _shortlist(self, stock: Stock, question: Question) -> Shortlist:
+        """Before any filter or customer: from the release, or else cached until articles are added."""
+        prepared, row = stock.range.prepared, stock.range.rows.get(question.article_id or "", -1)
+        if prepared and (shortlist := prepared.answer(question, row)):
+            return shortlist
         cache, cacheable = stock.range.shortlists, question.article_id is not None
         with self._lock:
             if cacheable and question in cache:
                 cache.move_to_end(question)
                 return cache[question]  # type: ignore[no-any-return]
         shortlist = self.finder.shortlist(question)
-        # The ids would take most of the cache's memory, and the rows say the same.
-        found = replace(shortlist, article_ids=[]), _rows_or_missing(stock, shortlist)
         if cacheable and not shortlist.degraded:
             with self._lock:
-                cache[question] = found
+                cache[question] = shortlist
                 if len(cache) > CACHED_SHORTLISTS:
                     cache.popitem(last=False)
-        return found
+        return shortlist
 
 
 def describe(stock: Stock, items: list[Item]) -> list[Item]:
@@ -282,8 +277,9 @@ def _rows(stock: Stock, article_ids: Iterable[str]) -> Array:
     return np.array([stock.range.rows[name] for name in article_ids if name in stock.range.rows], np.int32)
 
 
-def _rows_or_missing(stock: Stock, shortlist: Shortlist) -> Array:
-    return np.array([stock.range.rows.get(name, -1) for name in shortlist.article_ids], np.int32)
+def _allowed_of(shortlist: Shortlist, allowed: Array) -> Array:
+    """Positions in the shortlist. The finder may already know of an article that was added a moment ago."""
+    return np.flatnonzero(allowed.take(shortlist.rows, mode="clip") & (shortlist.rows < len(allowed)))
 
 
 def _allowed(stock: Stock, options: Options | OutfitOptions) -> Array:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from pathlib import Path
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, Literal, TypeVar, get_type_hints
 
 import numpy as np
 import polars as pl
@@ -17,6 +17,7 @@ from outfitter.files import flush
 from outfitter.home import FORMAT, Home
 from outfitter.model import Model, Moment, Summary
 from outfitter.settings import Settings
+from outfitter.shortlists import Prepared
 from outfitter.vocabulary import Vocabulary
 from outfitter_models.arrays import Array
 from outfitter_models.catalogue import Catalogue
@@ -25,6 +26,25 @@ from outfitter_models.market import Market
 from outfitter_models.ranker import Ranker
 
 T = TypeVar("T")
+
+
+class Training(BaseModel):
+    """When and on what a release's model was trained. `terms` is a digest of the settings, columns and features."""
+
+    now: date
+    terms: str
+    counts: dict[str, int]
+
+
+class Comparison(BaseModel):
+    """MAP@12 beside the live release's, and a paired 95% interval of the difference."""
+
+    verdict: Literal["better", "worse", "inconclusive"]
+    live_release: str
+    buyers: int = 0
+    own: float = 0
+    live: float = 0
+    interval: tuple[float, float] = (0, 0)
 
 
 class Manifest(BaseModel):
@@ -39,6 +59,8 @@ class Manifest(BaseModel):
     summary: Summary
     settings: Settings
     vocabulary: Vocabulary
+    training: Training | None = None
+    against_live: Comparison | None = None
 
     @classmethod
     def read(cls, folder: Path) -> "Manifest":
@@ -54,6 +76,7 @@ class Release:
     model: Model
     moment: Moment
     articles: pl.DataFrame
+    prepared: Prepared | None = None
 
     @property
     def name(self) -> str:
@@ -65,6 +88,7 @@ class Release:
         folder.mkdir(parents=True)
         parts = {"space": model.space, "ranker": model.ranker, "blend": model.blend, "rated": model.rated}
         parts |= {"catalogue": moment.catalogue, "market": moment.market}
+        parts |= {"prepared": self.prepared} if self.prepared else {}
         np.savez(folder / "arrays.npz", **dict(_flattened(parts)))  # type: ignore[arg-type]
         np.savez(folder / "networks.npz", **model.networks)  # type: ignore[arg-type]
         sparse.save_npz(folder / "pairings.npz", moment.pairings, compressed=False)
@@ -92,8 +116,9 @@ class Release:
                 networks=dict(networks),
             )
             catalogue, market = _rebuilt(Catalogue, "catalogue", arrays), _rebuilt(Market, "market", arrays)
+            prepared = _rebuilt(Prepared, "prepared", arrays) if "prepared.asked" in arrays else None
         moment = Moment(catalogue, market, sparse.load_npz(folder / "pairings.npz"))
-        return cls(manifest, model, moment, pl.read_parquet(folder / "articles.parquet", glob=False))
+        return cls(manifest, model, moment, pl.read_parquet(folder / "articles.parquet", glob=False), prepared)
 
 
 def next_name(home: Home) -> str:

@@ -1,11 +1,20 @@
 """What a recommender asks of the finder, which may run in another process."""
 
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
 
 from outfitter.names import Audience, Slot
 from outfitter.queries import Prospect, Seen
 from outfitter_models.arrays import Array
+from outfitter_models.catalogue import NO_SLOT
+from outfitter_models.complements import SHORTLIST, SOURCES, Complements
+from outfitter_models.queries import queries_for, usual_partner
+
+PREPARED_ARTICLES = 8000
+SOURCE_NAMES = (*SOURCES, "look-alike", "also-bought", "best-seller")
+LOOK_ALIKE, ALSO_BOUGHT, BEST_SELLER = (1 << bit for bit in range(len(SOURCES), len(SOURCE_NAMES)))
 
 
 @dataclass(frozen=True)
@@ -22,11 +31,49 @@ class Question:
 
 @dataclass(frozen=True)
 class Shortlist:
-    article_ids: list[str]
+    """`rows` suit any process, because a release's catalogue only grows at its end."""
+
+    rows: Array
     scores: Array
-    sources: list[tuple[str, ...]]
+    sources: Array  # One bit for each of SOURCE_NAMES.
     exhaustive: bool
     degraded: list[str] = field(default_factory=list)
+
+
+class Prepared(NamedTuple):
+    """The complements of the best sellers, each in its usual partner's slot, as a build worked them out."""
+
+    asked: Array
+    slot: Array
+    article: Array
+    score: Array
+    sources: Array
+
+    @classmethod
+    def by(cls, model: Complements | None) -> "Prepared | None":
+        if model is None:
+            return None
+        catalogue, by_sales = model.catalogue, model.market.by_sales
+        asked = np.sort(by_sales[catalogue.slot[by_sales] != NO_SLOT][:PREPARED_ARTICLES])
+        slots, shape = np.zeros(len(asked), np.int8), (len(asked), SHORTLIST)
+        tables = np.full(shape, -1, np.int32), np.zeros(shape, np.float32), np.zeros(shape, np.uint8)
+        for positions, queries in queries_for(catalogue, asked):
+            slots[positions] = slot = usual_partner(catalogue, queries.slot, queries.audience)
+            for table, found in zip(
+                tables, model.shortlists(queries, slot, np.ones(catalogue.size, bool)), strict=True
+            ):
+                table[positions, : found.shape[1]] = found
+        return cls(asked, slots, *tables)
+
+    def answer(self, question: Question, row: int) -> Shortlist | None:
+        place = min(int(np.searchsorted(self.asked, row)), len(self.asked) - 1)
+        if question.similar or question.seed or place < 0 or self.asked[place] != row:
+            return None
+        if question.slot not in (None, self.slot[place]):
+            return None
+        found = slice(np.count_nonzero(self.article[place] >= 0))
+        rows = self.article[place, found]
+        return Shortlist(rows, self.score[place, found], self.sources[place, found], len(rows) < SHORTLIST)
 
 
 class Finding(Protocol):

@@ -3,12 +3,14 @@
 import io
 import threading
 from functools import cache
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from outfitter.encoding import load_head, loading
 from outfitter.errors import OutfitterError
+from outfitter.model import Model
 from outfitter.names import AUDIENCES, SLOTS, Audience, Slot
 from outfitter.queries import Seen
 from outfitter.settings import Encoders
@@ -49,6 +51,16 @@ class Sight:
             with loading(encoders.text):
                 encoder = self._texts(encoders)
             return np.asarray(encoder.encode([text])[0])
+
+    def encode_article(self, model: Model, picture: bytes | None, text: str | None) -> dict[str, Any]:
+        """The encoders' vectors for an article that is being added, as the journal keeps them."""
+        encoders, vectors = model.settings.encoders, dict[str, Any](picture=[], text=[])
+        decoded = read_upload(picture, max(encoders.picture_size)) if picture else None
+        if decoded and model.space.picture.mean.size:
+            vectors["picture"] = self.encode_pictures(encoders, [decoded])[0].tolist()
+        if text and model.space.text.mean.size:
+            vectors["text"] = self.encode_text(encoders, text).tolist()
+        return vectors | {"encoders": encoders.fingerprint()}
 
     def garment_in(self, known: Range, upload: bytes, of: Slot | None, audience: Audience | None) -> tuple[Array, Seen]:
         """The content vector of the garment meant. A picture that looks like a catalogue's own is taken whole."""

@@ -1,5 +1,6 @@
 """Feast's offline data: each view's features on the morning of every training cut-off, and of the present."""
 
+import shutil
 from datetime import UTC, date, datetime, time
 from pathlib import Path
 
@@ -46,6 +47,17 @@ class SnapshotWriter:
 
     def write_present(self, market: Market) -> None:
         self.write(market, np.arange(self.customers.height))
+
+    def keep_past(self, earlier: Path, trained: date) -> None:
+        """Carry over the cut-offs of a model that is kept, without the customers who have gone since."""
+        for view in ("article_sales", "customer_history"):
+            (self.folder / view).mkdir(parents=True, exist_ok=True)
+            for path in (path for path in (earlier / view).iterdir() if path.name < str(trained)):
+                if view == "article_sales":
+                    shutil.copy(path, self.folder / view)
+                else:
+                    rows = pl.read_parquet(path, glob=False).join(self.customers, "customer_id", "semi")
+                    rows.write_parquet(self.folder / view / path.name)
 
     def _write(self, view: str, day: int, part: int, rows: pl.DataFrame) -> None:
         (self.folder / view).mkdir(parents=True, exist_ok=True)

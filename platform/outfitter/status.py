@@ -2,11 +2,12 @@
 
 from contextlib import closing
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from typing import Any
 
 from outfitter import online, snapshots, store
 from outfitter.errors import UnavailableError
+from outfitter.freshness import newest_values
 from outfitter.home import Home
 from outfitter.journal import Journal
 from outfitter.release import Manifest
@@ -24,6 +25,7 @@ class ReleaseInfo:
     horizon_days: int
     personal_model: str
     validation: dict[str, float]
+    against_live: str | None
     craft: dict[str, float]
     counts: dict[str, int]
     notes: list[str]
@@ -46,6 +48,7 @@ def describe_release(home: Home, manifest: Manifest) -> ReleaseInfo:
         horizon_days=summary.horizon,
         personal_model=summary.personal_model,
         validation=summary.validation,
+        against_live=manifest.against_live and manifest.against_live.verdict,
         craft=summary.craft,
         counts=manifest.counts,
         notes=manifest.notes,
@@ -53,9 +56,9 @@ def describe_release(home: Home, manifest: Manifest) -> ReleaseInfo:
 
 
 def status(home: Home) -> dict[str, Any]:
-    live, present = Manifest.read(home.release_folder(home.live())), snapshots.present_day(home.shop)
+    live, online_store = Manifest.read(home.release_folder(home.live())), store.OnlineStore(home)
     try:
-        loaded = online.loaded_snapshot(store.OnlineStore(home)) == home.shop.resolve().name
+        loaded = online.loaded_snapshot(online_store) == home.shop.resolve().name
         state = "up to date" if loaded else "behind; `outfitter refill` loads it"
     except UnavailableError as error:
         state = str(error)
@@ -65,9 +68,17 @@ def status(home: Home) -> dict[str, Any]:
             "built": live.built.isoformat(timespec="seconds"),
             "predicts from": live.now.isoformat(),
             "data age in days": (date.today() - live.now).days,
-            "latest snapshot": present.isoformat(),
+            "latest snapshot": snapshots.present_day(home.shop).isoformat(),
+            "views": [_freshness(*view) for view in newest_values(online_store, journal.latest_day()).items()],
             "online store": f"{'Redis' if store.redis_url() else 'SQLite'}, {state}",
             "events": journal.count(),
             "customers behind the journal": len(journal.pending()),
             "catalogue edits": journal.edits().height,
         }
+
+
+def _freshness(view: str, newest: datetime | None) -> dict[str, Any]:
+    if newest is None:
+        return {"view": view, "newest value": None}
+    age = (datetime.now(UTC) - newest).days
+    return {"view": view, "newest value": newest.isoformat(timespec="seconds"), "age in days": age}

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import orjson
@@ -23,11 +23,9 @@ from outfitter.packing import Unpacker
 from outfitter.release import Release
 from outfitter_models.arrays import Array
 from outfitter_models.arrivals import with_arrivals
+from outfitter_models.complements import Complements
 from outfitter_models.pictures import COLOUR_WIDTH
 from outfitter_models.sales import PRICE
-
-if TYPE_CHECKING:
-    from outfitter_models.complements import Complements
 
 RELEASES_IN_MEMORY = 3
 
@@ -44,10 +42,11 @@ class Range:
         self.moment = _extended(release, articles, vectors) if vectors else release.moment
         self.catalogue, self.market = self.moment.catalogue, self.moment.market
         self.personal = release.model.personal(self.moment)
+        self.prepared = None if vectors else release.prepared  # They know nothing of added articles.
         self.shortlists: OrderedDict[Any, Any] = OrderedDict()
 
     @cached_property
-    def complements(self) -> "Complements | None":
+    def complements(self) -> Complements | None:
         return self.release.model.complements(self.moment)
 
     def row(self, article_id: str) -> int:

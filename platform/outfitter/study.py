@@ -1,6 +1,5 @@
 """CRAFT's stylist study: blind trials, their answers, and acceptance normalised for each rater."""
 
-import csv
 import zlib
 from collections.abc import Sequence
 from functools import cached_property
@@ -14,8 +13,7 @@ from pydantic import BaseModel, TypeAdapter
 from outfitter import browse
 from outfitter.cache import digest
 from outfitter.errors import NotFoundError, OutfitterError
-from outfitter.export import as_text
-from outfitter.files import replacing, write_text
+from outfitter.files import write_csv, write_text
 from outfitter.home import Home
 from outfitter.methods import complement_lists
 from outfitter.names import ComplementMethod
@@ -105,10 +103,7 @@ class Study:
     def write_ratings(self, out: Path) -> int:
         """Each pair's share of acceptances, in the form that a shop's `ratings.csv` takes."""
         ratings = self._judgements().group_by("bottom", "top").agg(pl.col("accepted").mean()).sort("bottom", "top")
-        with replacing(out) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
-            rows = ((as_text(bottom), as_text(top), rating) for bottom, top, rating in ratings.iter_rows())
-            csv.writer(file).writerows([("article_id", "complement_id", "rating"), *rows])
-        return ratings.height
+        return write_csv(out, ("article_id", "complement_id", "rating"), ratings.cast(pl.String).iter_rows())
 
     def _judgements(self) -> pl.DataFrame:
         rows = []

@@ -4,10 +4,8 @@ import logging
 import os
 import secrets
 import shutil
-import signal
 import tempfile
-import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -15,7 +13,7 @@ from typing import Any, Protocol, TypeVar, cast
 
 import torch
 
-from outfitter.cluster import cluster, is_external
+from outfitter.cluster import cluster, is_external, keeping_signal_handlers
 from outfitter.errors import OutfitterError
 from outfitter_models.team import Checkpoint, Team
 
@@ -59,7 +57,7 @@ class RayWorkers(ExitStack):
         trainer = TorchTrainer(
             partial(_on_worker, ray.put(work)),
             torch_config=None if is_external() else FileRendezvous(folder=str(self.storage / name)),
-            scaling_config=train.ScalingConfig(**self._scaling(ray.cluster_resources(), ray.available_resources())),
+            scaling_config=train.ScalingConfig(**scaling(self.count, _free_resources())),
             run_config=train.RunConfig(
                 name=name,
                 storage_path=str(self.storage),
@@ -67,30 +65,36 @@ class RayWorkers(ExitStack):
                 checkpoint_config=train.CheckpointConfig(num_to_keep=1),
             ),
         )
-        on_interrupt = signal.getsignal(signal.SIGINT)
         try:
-            return cast(T, _load(trainer.fit().checkpoint)["result"])
+            with keeping_signal_handlers():
+                return cast(T, _load(trainer.fit().checkpoint)["result"])
         except train.TrainingFailedError as error:
             raise OutfitterError(f"A Ray Train job failed {RETRIES + 1} times. {error}") from error
         finally:
-            # Ray Train leaves its own handler behind, which fails once the job has gone.
-            if threading.current_thread() is threading.main_thread():
-                signal.signal(signal.SIGINT, on_interrupt)
             shutil.rmtree(self.storage / name, ignore_errors=True)
 
-    def _scaling(self, total: dict[str, float], free: dict[str, float]) -> dict[str, Any]:
-        import ray
 
-        gpus = int(total.get("GPU", 0))
-        cpus = max(free.get("CPU", 0), 1)
-        count = self.count or gpus or min(DEFAULT_CPU_WORKERS, int(cpus))
-        if 0 < gpus < count:
-            raise OutfitterError(f"--workers {count} needs {count} GPUs; the cluster has {gpus}")
-        # A worker lives on one node. Workers may share a core, or a job could wait for ever for one of its own.
-        node = min(node["Resources"]["CPU"] for node in ray.nodes() if node["Alive"] and "CPU" in node["Resources"])
-        share = min(node, cpus / count)
-        cores = int(share) or int(share * 100) / 100
-        return {"num_workers": count, "use_gpu": gpus > 0, "resources_per_worker": {"CPU": cores, "GPU": min(gpus, 1)}}
+def scaling(count: int | None, nodes: Sequence[Mapping[str, float]]) -> dict[str, Any]:
+    """Given each node's free resources, as many cores for each worker as let all of them start."""
+    gpus = sum(int(node.get("GPU", 0)) for node in nodes)
+    count = count or gpus or min(DEFAULT_CPU_WORKERS, max(int(sum(node.get("CPU", 0) for node in nodes)), 1))
+    if 0 < gpus < count:
+        raise OutfitterError(f"--workers {count} needs {count} GPUs; the cluster has {gpus} free")
+    shares = [
+        node.get("CPU", 0) / sharing
+        for node in nodes
+        for sharing in range(1, (int(node.get("GPU", 0)) if gpus else count) + 1)
+    ]
+    # Workers may share a core, or a job could wait for ever for one of its own.
+    share = sorted(shares)[-count]
+    cores = int(share) or max(int(share * 100) / 100, 0.01)
+    return {"num_workers": count, "use_gpu": gpus > 0, "resources_per_worker": {"CPU": cores, "GPU": min(gpus, 1)}}
+
+
+def _free_resources() -> list[dict[str, float]]:
+    from ray._private.state import available_resources_per_node
+
+    return list(available_resources_per_node().values())
 
 
 def _on_worker(work: Any) -> None:

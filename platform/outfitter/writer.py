@@ -3,6 +3,7 @@
 import base64
 import binascii
 import threading
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, date, datetime
@@ -39,9 +40,11 @@ def entry_of(done: Interaction, now: int) -> tuple[int, str, int, float, float]:
 class Writer:
     """A lock on the home lets one process write at a time, so that no two updates of a customer's row cross."""
 
-    def __init__(self, stocks: Stocks, finder: Finding) -> None:
-        self.stocks, self.home, self.finder = stocks, stocks.home, finder
+    def __init__(self, stocks: Stocks, finder: Finding, catches_up: bool = False) -> None:
+        """`catches_up` says that the caller runs `catch_up` again and again."""
+        self.stocks, self.home, self.finder, self.catches_up = stocks, stocks.home, finder, catches_up
         self.journal, self.store, self.lock = Journal(self.home), OnlineStore(self.home), threading.Lock()
+        self.behind_since: float | None = None
 
     def record(self, events: Sequence[Event | dict[str, Any]]) -> Receipt:
         """Events for articles that are not in the catalogue yet are kept, and count once it lists them."""
@@ -106,14 +109,19 @@ class Writer:
         with self.lock:
             return len(self.journal.pending())
 
+    def lag_s(self) -> float:
+        """How long ago the oldest change was made that this writer could not put in the online store."""
+        return time.monotonic() - since if (since := self.behind_since) else 0
+
     def catch_up(self) -> None:
         """Write what the online store missed while it was down, and refill it if it has lost its rows."""
         # Asked outside the lock, so that events do not queue behind a store that hangs.
         if online.loaded_snapshot(self.store) != self.home.shop.resolve().name:
             online.load(self.home)
-        if self.customers_behind():
+        if self.behind_since or self.customers_behind():
             with self._writing():
                 online.push_pending(self.home, self.journal, self.store)
+                self.behind_since = None
 
     def _put(self, fields: Mapping[str, Mapping[str, Any]], drop: Sequence[tuple[str, str]] = ()) -> None:
         by_field: dict[str, list[str]] = {}
@@ -129,11 +137,14 @@ class Writer:
         self.journal.change_edits([row for row in rows if row[2] != row[3]], [*drop, *undone])
 
     def _push(self) -> list[str]:
-        try:
-            online.push_pending(self.home, self.journal, self.store)
-        except UnavailableError:
-            return ["features"]
-        return []
+        # A store that hangs would cost every batch its timeout, so once it has failed it is left to `catch_up`.
+        if not (self.catches_up and self.behind_since):
+            try:
+                online.push_pending(self.home, self.journal, self.store)
+                self.behind_since = None
+            except UnavailableError:
+                self.behind_since = self.behind_since or time.monotonic()
+        return ["features"] if self.behind_since else []
 
     @contextmanager
     def _writing(self) -> Iterator[None]:

@@ -24,4 +24,4 @@ def create_app(service: routes.Service, keys: Keys) -> ASGIApp:
     for router in (routes.router, operations.router):
         app.include_router(router, responses=problems.documented())
     problems.answer_errors_with_problems(app)
-    return Gate(app, keys, service.tally)
+    return Gate(app, keys, service.tally, service.logs)

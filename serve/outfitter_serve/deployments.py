@@ -2,34 +2,54 @@
 
 import asyncio
 import logging
-import time
+import os
 from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, cast
+from functools import partial
+from typing import Any, cast
 
+from pydantic import PositiveInt
 from ray import serve
 from ray.serve.handle import DeploymentHandle
 from starlette.types import ASGIApp
 
 from outfitter.errors import OutfitterError, UnavailableError
+from outfitter.finder import Finder
 from outfitter.home import Home
+from outfitter.queries import Input, checked
 from outfitter.recommender import Recommender
 from outfitter.shortlists import Finding
-from outfitter.snapshots import midnight
 from outfitter.stock import Stocks
 from outfitter.writer import Writer
 from outfitter_serve.access import Keys
 from outfitter_serve.app import create_app
-from outfitter_serve.metrics import Health, Report, Tally
-from outfitter_serve.remote import RemoteFinder, call
+from outfitter_serve.logs import Logs, prune_logs
+from outfitter_serve.metrics import Tally
+from outfitter_serve.remote import Peer, RemoteFinder
 from outfitter_serve.routes import Service
+from outfitter_serve.watch import Watch
 
-if TYPE_CHECKING:
-    from outfitter.finder import Finder
-
-UPKEEP_EVERY_S, FORGET_REPLICA_AFTER_S = 1.0, 60
+UPKEEP_EVERY_S = 1.0
+Handle = DeploymentHandle[Any]
 log = logging.getLogger("ray.serve")
+
+
+class Arguments(Input):
+    """The `args` of a Serve config. `writer_resource` is a resource that only the journal's node has.
+
+    Secrets reach replicas through their nodes' environment, and `needs` names those that must be there.
+    """
+
+    home: str
+    milvus_uri: str | None = None
+    replicas: PositiveInt = 1
+    writer_resource: str | None = None
+    needs: list[str] = ["OUTFITTER_REDIS_URL", "OUTFITTER_MILVUS_URI", "OUTFITTER_READ_KEYS"]  # noqa: RUF012
+
+    def opened(self) -> Home:
+        if missing := [name for name in self.needs if not os.environ.get(name)]:
+            raise OutfitterError(f"{' and '.join(missing)} must be set on every node of the cluster")
+        return Home(self.home)
 
 
 def repeat(job: Callable[[], Awaitable[object]]) -> "asyncio.Task[None]":
@@ -52,100 +72,93 @@ def repeat(job: Callable[[], Awaitable[object]]) -> "asyncio.Task[None]":
 class Api:
     """Holds the catalogue in memory, and answers the common requests with no hop to another deployment."""
 
-    def __init__(
-        self, home: str, search: DeploymentHandle[Any], photos: DeploymentHandle[Any], writer: DeploymentHandle[Any]
-    ) -> None:
-        recommender = Recommender(Home(home), cast(Finding, RemoteFinder(search, photos)))
+    def __init__(self, arguments: Arguments, *handles: Handle) -> None:
+        home, tally, replica = arguments.opened(), Tally(), serve.get_replica_context().replica_id.unique_id
+        self.search, photos, writer = (Peer(handle, tally) for handle in handles)
+        peers = {"shortlist": self.search, "outfits": self.search, "see": photos, "audience": writer}
+        recommender = Recommender(home, lambda stocks: cast(Finding, RemoteFinder(peers, stocks)))
         recommender.warm_up()
-        replica = serve.get_replica_context().replica_id.unique_id
-        self.service = Service(recommender, Tally(), partial(call, writer), replica)
-        self.upkeep = repeat(partial(call, writer, "note", replica, self.service.tally))
+        recommender.timed = tally.timed
+        self.service = Service(recommender, tally, Logs(home, replica), writer, replica)
+        flush = partial(asyncio.to_thread, self.service.logs.flush)
+        self.upkeep = list(map(repeat, (partial(writer.untimed, "note", replica, tally), self._find_search, flush)))
 
     def __serve_build_asgi_app__(self) -> ASGIApp:
         return create_app(self.service, Keys.from_environment())
 
+    async def _find_search(self) -> None:
+        if self.search.down:
+            await self.search.answers()
 
-class Photos:
+
+class Backend:
+    """Offers the methods of a finder, and of anything else in `serving`, each on a thread."""
+
+    def __init__(self, arguments: Arguments) -> None:
+        self.finder = Finder(Stocks(arguments.opened()))
+        self.serving: list[object] = [self.finder]
+
+    async def call(self, method: str, *arguments: Any) -> Any:
+        if method == "ping":
+            return None
+        owner = next(owner for owner in self.serving if hasattr(owner, method))
+        return await asyncio.to_thread(getattr(owner, method), *arguments)
+
+
+class Photos(Backend):
     """Parses and encodes pictures. PyTorch and the encoders load with the first photo."""
 
-    def __init__(self, home: str) -> None:
-        self.stocks = Stocks(Home(home))
 
-    @cached_property
-    def finder(self) -> "Finder":
-        from outfitter.finder import Finder
-
-        return Finder(self.stocks)
-
-    async def call(self, method: str, *arguments: Any) -> Any:
-        return await asyncio.to_thread(lambda: getattr(self.finder, method)(*arguments))
-
-
-class Search(Photos):
+class Search(Backend):
     """Draws CRAFT's samples and searches Milvus."""
 
-    def __init__(self, home: str, milvus_uri: str) -> None:
-        from outfitter.index import Index
+    def __init__(self, arguments: Arguments) -> None:
+        from outfitter.index import Index, milvus_uri
 
-        super().__init__(home)
-        self.finder.index = Index(self.stocks.home, milvus_uri)
+        super().__init__(arguments)
+        self.finder.index = Index(self.finder.stocks.home, arguments.milvus_uri or str(milvus_uri()))
         self.finder.warm_up()
-        self.upkeep = repeat(partial(asyncio.to_thread, self.finder.keep_index))
+        self.upkeep = [repeat(partial(asyncio.to_thread, job)) for job in (self.finder.keep_index, self.finder.warm_up)]
 
 
-class JournalWriter:
-    """The one writer of the journal. It also gathers the replicas' tallies."""
+class JournalWriter(Backend):
+    """The one writer of the journal. Audiences read the journal, so they are found here, on its node."""
 
-    def __init__(self, home: str, photos: DeploymentHandle[Any]) -> None:
-        self.writer = Writer(Stocks(Home(home)), cast(Finding, RemoteFinder(photos, photos)))
+    def __init__(self, arguments: Arguments, photos: Handle) -> None:
+        super().__init__(arguments)
+        encoder = RemoteFinder({"encode_article": Peer(photos, Tally())}, self.finder.stocks)
+        self.writer = Writer(self.finder.stocks, cast(Finding, encoder), catches_up=True)
         self.writer.recover()
-        self.tallies: dict[str, tuple[float, Tally]] = {}
-        self.features_up = True
-        self.upkeep = repeat(self._catch_up)
+        self.watch = Watch(self.writer)
+        self.serving += [self.writer, self.watch]
+        self.upkeep = repeat(partial(asyncio.to_thread, self._keep_up))
 
-    async def call(self, method: str, *arguments: Any) -> Any:
-        if method not in ("note", "metrics"):
-            return await asyncio.to_thread(getattr(self.writer, method), *arguments)
-        replica, tally = arguments
-        alive = {
-            name: noted for name, noted in self.tallies.items() if noted[0] > time.monotonic() - FORGET_REPLICA_AFTER_S
-        }
-        self.tallies = alive | {replica: (time.monotonic(), tally)}
-        if method == "metrics":
-            return Report(
-                {name: tally for name, (_, tally) in self.tallies.items()}, await asyncio.to_thread(self._health)
-            ).text()
-        return None
-
-    async def _catch_up(self) -> None:
+    def _keep_up(self) -> None:
+        prune_logs(self.writer.home, datetime.now(UTC).date())
         try:
-            await asyncio.to_thread(self.writer.catch_up)
-            self.features_up = True
+            self.writer.catch_up()
+            self.watch.features_up = True
         except UnavailableError:
-            self.features_up = False
+            self.watch.features_up = False
             raise
 
-    def _health(self) -> Health:
-        release, now = self.writer.stocks.get().release, datetime.now(UTC)
-        ages = (
-            (now - moment).total_seconds() for moment in (midnight(release.moment.market.now), release.manifest.built)
-        )
-        return Health(release.name, next(ages), next(ages), self.writer.customers_behind(), self.features_up)
 
-
-def application(arguments: dict[str, Any]) -> serve.Application:
-    """Takes `home`, `milvus_uri`, and optionally `replicas` and `writer_resource`: a resource of the journal's node."""
-    home = str(arguments["home"])
+def application(args: dict[str, Any]) -> serve.Application:
+    """Takes the fields of `Arguments`."""
+    arguments = checked(Arguments, args)
 
     def deployment(kind: type, name: str, resources: dict[str, float] | None = None, **options: Any) -> Any:
-        # Access logs would hold customers' ids.
+        # Ray's access logs would hold customers' ids.
         logs = {"enable_access_log": False, "encoding": "JSON"}
-        actor = {"num_cpus": 0.1, "resources": resources or {}}
-        return serve.deployment(kind, name=name, logging_config=logs, ray_actor_options=actor, **options)
+        # A replica that is tied to one node must not wait for others to leave it a core.
+        actor = {"num_cpus": 0 if resources else 0.1, "resources": resources or {}}
+        return serve.deployment(
+            kind, name=name, logging_config=logs, ray_actor_options=actor, health_check_period_s=2, **options
+        )
 
-    pinned = {arguments["writer_resource"]: 0.001} if "writer_resource" in arguments else None
-    photos = deployment(Photos, "photos", max_ongoing_requests=2).bind(home)
-    search = deployment(Search, "search", max_ongoing_requests=4).bind(home, arguments["milvus_uri"])
-    writer = deployment(JournalWriter, "writer", pinned, max_ongoing_requests=32).bind(home, photos)
-    api = deployment(Api, "api", num_replicas=int(arguments.get("replicas", 1)), max_ongoing_requests=2048)
-    return cast(serve.Application, api.bind(home, search, photos, writer))
+    pinned = {arguments.writer_resource: 0.001} if arguments.writer_resource else None
+    photos = deployment(Photos, "photos", max_ongoing_requests=2).bind(arguments)
+    search = deployment(Search, "search", max_ongoing_requests=8).bind(arguments)
+    writer = deployment(JournalWriter, "writer", pinned, max_ongoing_requests=32).bind(arguments, photos)
+    api = deployment(Api, "api", num_replicas=arguments.replicas, max_ongoing_requests=2048)
+    return cast(serve.Application, api.bind(arguments, search, photos, writer))

@@ -1,7 +1,10 @@
-"""What every request passes before its route: origin, size and load checks, and the counting of it."""
+"""What every request passes before its route: origin, size and load checks, and the counting and logging of it."""
 
 import asyncio
+import re
+import secrets
 import time
+from datetime import UTC, datetime
 from typing import get_args
 
 from starlette.exceptions import HTTPException
@@ -9,23 +12,34 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from outfitter_serve.access import Keys, Role, from_another_site
+from outfitter_serve.logs import Logs
 from outfitter_serve.metrics import Tally
 from outfitter_serve.problems import problem
 
 MAX_BODY_BYTES = 16 * 2**20
 MAX_IN_FLIGHT = 128
 TOO_LARGE = f"A request's body may have at most {MAX_BODY_BYTES // 2**20} MiB"
+REQUEST_ID = re.compile(r"[\w.:-]{1,64}", re.ASCII)
 SAFETY_HEADERS = [(b"x-content-type-options", b"nosniff"), (b"x-frame-options", b"DENY")]
 
 
+def route_of(scope: Scope) -> str:
+    """The route's template, because the path itself may hold a customer's id."""
+    return getattr(scope.get("route"), "path", "other")
+
+
 class Gate:
-    def __init__(self, app: ASGIApp, keys: Keys, tally: Tally) -> None:
-        self.app, self.keys, self.tally, self.in_flight = app, keys, tally, 0
+    def __init__(self, app: ASGIApp, keys: Keys, tally: Tally, logs: Logs) -> None:
+        self.app, self.keys, self.tally, self.logs, self.in_flight = app, keys, tally, logs, 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
         started, status, received = time.perf_counter(), 500, 0
+        headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
+        # Ray gives this header to a request that lacks it, copies it to the reply, and logs tracebacks under it.
+        given = headers.get("x-request-id", "")
+        scope["request_id"] = given if REQUEST_ID.fullmatch(given) else secrets.token_hex(12)
 
         async def limited_receive() -> Message:
             nonlocal received
@@ -43,18 +57,23 @@ class Gate:
 
         self.in_flight += 1
         try:
-            refusal = self._refusal(scope)
+            refusal = self._refusal(scope, headers)
             # Most routes never yield, so let the requests that are already waiting be counted first.
             await asyncio.sleep(0)
             await (refusal or self.app)(scope, limited_receive, noting_send)
         finally:
             self.in_flight -= 1
-            # The route's template, because the path itself may hold a customer's id.
-            self.tally.request(getattr(scope.get("route"), "path", "other"), status, time.perf_counter() - started)
+            self._note(scope, status, time.perf_counter() - started)
         return None
 
-    def _refusal(self, scope: Scope) -> Response | None:
-        headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
+    def _note(self, scope: Scope, status: int, seconds: float) -> None:
+        route = route_of(scope)
+        self.tally.count("requests", route, str(status))
+        self.tally.observe("request_seconds", route, seconds)
+        line = {"time": datetime.now(UTC), "request_id": scope["request_id"], "method": scope["method"], "route": route}
+        self.logs.requests.append(line | {"status": status, "ms": round(1000 * seconds, 2)} | scope.get("logged", {}))
+
+    def _refusal(self, scope: Scope, headers: dict[str, str]) -> Response | None:
         if self.keys.required:
             scope["roles"] = self.keys.roles_of(headers.get("authorization", ""))
         elif from_another_site(headers):

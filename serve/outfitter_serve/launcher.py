@@ -5,8 +5,10 @@ import os
 import socket
 import tempfile
 import threading
+import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from pathlib import Path
 
 from outfitter import online, store
 from outfitter.cluster import cluster, is_external
@@ -16,6 +18,8 @@ from outfitter.index import Index, free_port, milvus_lite, milvus_uri
 from outfitter.progress import step
 from outfitter.reaper import ending_new_processes
 from outfitter_serve.access import Keys
+
+ON_EVERY_NODE = [f"OUTFITTER_{name}" for name in ("REDIS_URL", "MILVUS_TOKEN", "READ_KEYS", "WRITE_KEYS", "ADMIN_KEYS")]
 
 
 def serve_home(home: Home, host: str, port: int, replicas: int, ready: Callable[[str], None]) -> None:
@@ -33,27 +37,31 @@ def serve_home(home: Home, host: str, port: int, replicas: int, ready: Callable[
         with step("Starting the server"):
             online.load(home)
             uri = uri or stack.enter_context(milvus_lite(home))
-            os.environ.update(
-                _fast_ingress(stack.enter_context(tempfile.TemporaryDirectory(prefix="outfitter-"))) | dict(os.environ)
-            )
+            if not is_external():
+                folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="outfitter-"))
+                os.environ.update(fast_ingress(folder) | dict(os.environ))
             # Ray starts a worker for each CPU that it is told of, so this has one ready for each deployment.
             stack.enter_context(cluster(num_cpus=4 + replicas))
             import ray
             from ray import serve
 
-            from outfitter_serve.deployments import application
+            from outfitter_serve.deployments import UPKEEP_EVERY_S, application
 
             logging.getLogger("ray.serve").setLevel(logging.ERROR)
             logs = {"enable_access_log": False}
             serve.start(
                 http_options={"host": "127.0.0.1" if host == "localhost" else host, "port": port}, logging_config=logs
             )
-            arguments = {"home": home.root, "milvus_uri": uri, "replicas": replicas}
+            needs = [name for name in ON_EVERY_NODE if os.environ.get(name)]
+            arguments = {"home": str(home.root), "milvus_uri": uri, "replicas": replicas, "needs": needs}
             if is_external():
+                # Serve may have been running already, on another address.
+                Keys.from_environment().check_for(serve.context._get_global_client().http_config.host)
                 stack.callback(serve.delete, home.name)
                 arguments["writer_resource"] = f"node:{ray.util.get_node_ip_address()}"
             logging.getLogger("ray.serve").setLevel(logging.ERROR)  # Starting Serve resets it.
             serve.run(application(arguments), name=home.name)
+        stack.callback(time.sleep, 1.2 * UPKEEP_EVERY_S)  # For the replicas to write out their logs.
         ready(f"http://{f'[{host}]' if ':' in host else host}:{port}")
         threading.Event().wait()
 
@@ -67,7 +75,7 @@ def check_address(host: str, port: int) -> None:
         raise OutfitterError(f"Cannot serve on {host}:{port}: {cause}. Choose another --port or --host.") from error
 
 
-def _fast_ingress(folder: str) -> dict[str, str]:
+def fast_ingress(folder: Path | str) -> dict[str, str]:
     """HAProxy straight to the replicas, with files and ports of its own, so that servers can share a machine."""
     files = {
         "CONFIG_FILE_LOC": "haproxy.cfg",

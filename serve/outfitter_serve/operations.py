@@ -32,13 +32,14 @@ async def healthz() -> dict[str, str]:
 
 @router.get("/readyz")
 async def readyz(request: Request) -> dict[str, Any]:
-    """A release is loaded, so lists can be served. `degraded` names the stores that are not answering."""
+    """A release is loaded, so lists can be served. `degraded` names the stores and deployments that are down."""
     recommender = service(request).recommender
     try:
         release = recommender.stocks.get().release.name
     except (OSError, ValueError) as error:
         raise UnavailableError("The live release cannot be loaded") from error
-    degraded = await asyncio.to_thread(recommender.degraded)
+    stores, writing = await asyncio.gather(asyncio.to_thread(recommender.degraded), service(request).writer.answers())
+    degraded = stores + ([] if writing else ["writer"])
     return {"status": "degraded" if degraded else "ready", "release": release, "degraded": degraded}
 
 
@@ -46,7 +47,7 @@ async def readyz(request: Request) -> dict[str, Any]:
 async def metrics(request: Request) -> Response:
     """For Prometheus, covering every replica."""
     own = service(request)
-    return Response(await own.writer("metrics", own.replica, own.tally), media_type="text/plain; version=0.0.4")
+    return Response(await own.writer.call("metrics", own.replica, own.tally), media_type="text/plain; version=0.0.4")
 
 
 @router.get("/v1/releases", dependencies=ADMIN, response_model=list[ReleaseInfo])

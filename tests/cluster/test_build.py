@@ -17,6 +17,7 @@ from outfitter.packing import Unpacker
 from outfitter.release import Release
 from outfitter.sample.drawing import draw
 from outfitter.shop import day_of, read_shop
+from outfitter.shortlists import Question
 from outfitter.snapshots import midnight
 from outfitter.store import OnlineStore
 from outfitter.workers import InProcess
@@ -94,8 +95,20 @@ def test_feasts_own_commands_work_on_the_home(built):
     home = built.copy()
     assert "customer_history" in run("feast", "--home", home, "feature-views", "list").stdout
     before = Recommender.open(home).history(built.buyers[0]).items
-    run("feast", "--home", home, "materialize", "2026-01-01T00:00:00", "2027-01-01T00:00:00")
+    run("feast", "--home", home, "materialize", "2026-01-01T00:00:00", "2026-09-01T00:00:00")
+    run("feast", "--home", home, "materialize-incremental", "2027-01-01T00:00:00")
+    assert "No changes to registry" in run("feast", "--home", home, "plan").stdout
     assert Recommender.open(home).history(built.buyers[0]).items == before
+
+
+def test_prepared_complements_are_those_that_a_search_finds(built):
+    recommender = Recommender.open(built.home)
+    known = recommender.stocks.get().range
+    for article in (*built.bottoms[:5], *built.tops[:5]):
+        question = Question(known.release.name, False, article)
+        prepared, searched = known.prepared.answer(question, known.row(article)), recommender.finder.shortlist(question)
+        assert sorted(prepared.rows) == sorted(searched.rows)
+        np.testing.assert_allclose(prepared.scores, searched.scores, atol=0.05)
 
 
 def test_a_shop_without_sales_gives_complements(built, tmp_path):

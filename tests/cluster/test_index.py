@@ -1,18 +1,25 @@
+import os
+from contextlib import nullcontext
+
 import numpy as np
 
 from outfitter.finder import fill_index, index_vectors
 from outfitter.home import Home
-from outfitter.index import Index, milvus_lite
+from outfitter.index import Index, milvus_lite, milvus_uri
 from outfitter.stock import Stocks
 from outfitter_models.arrays import closest
 from outfitter_models.catalogue import TOP, WOMEN
 
+# Read before the suite clears the environment. Only collections named after the test's own home are touched.
+URI, TOKEN = milvus_uri(), os.environ.get("OUTFITTER_MILVUS_TOKEN", "")
 
-def test_a_releases_collection_is_searched_by_slot_and_audience(built):
+
+def test_a_releases_collection_is_searched_by_slot_and_audience(built, monkeypatch):
+    monkeypatch.setenv("OUTFITTER_MILVUS_TOKEN", TOKEN)
     home = Home(built.copy())
     known = Stocks(home).get().range
     rows = np.flatnonzero(known.catalogue.suiting(WOMEN, TOP))
-    with milvus_lite(home) as uri:
+    with nullcontext(URI) if URI else milvus_lite(home) as uri:
         index = Index(home, uri)
         for _ in range(2):
             fill_index(index, known)
@@ -20,6 +27,6 @@ def test_a_releases_collection_is_searched_by_slot_and_audience(built):
             found = index.search(known.release.name, field, vectors[:20], TOP, WOMEN, 5)
             np.testing.assert_array_equal(np.sort(found), np.sort(closest(vectors[:20], vectors[rows], rows, 5)))
         index.drop_all_but(["r00000"])
-        assert len(index.client.list_collections()) == 1
+        assert index.client.has_collection(index.prefix + known.release.name)
         index.drop_all_but(["r99999"])
-        assert index.client.list_collections() == []
+        assert not index.client.has_collection(index.prefix + known.release.name)

@@ -3,6 +3,7 @@ import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import polars as pl
 import pytest
 
 from support import eventually
@@ -129,3 +130,24 @@ def test_metrics_cover_every_replica_and_name_no_customer(production, built):
 
     eventually(lambda: len(replicas()) == 2, 10)
     assert f"/{built.buyers[0]}/" not in production.http.get("/metrics").text
+
+
+def test_a_request_and_what_it_showed_are_logged_under_its_id(production, built):
+    batch = {"k": 3, "customers": [{"customer_id": built.buyers[0]}, {"customer_id": "very-private"}]}
+    reply = production.http.post("/v1/recommendations", json=batch, headers={"X-Request-Id": "page-1"})
+    refused = production.http.get("/v1/articles/unlisted/similar").headers["x-request-id"]
+    logs, results = production.home / "logs", reply.json()["results"]
+    assert [reply.headers["x-request-id"], *(result["request_id"] for result in results)] == ["page-1"] * 3
+
+    def logged(pattern, read, request_id):
+        return [row for path in logs.glob(pattern) for row in read(path).filter(request_id=request_id).to_dicts()]
+
+    shown = eventually(lambda: logged("shown/*/*.parquet", pl.read_parquet, "page-1"), 10)
+    assert [(row["list"], row["release"], row["article_ids"]) for row in shown] == [
+        (number, result["release"], [item["article_id"] for item in result["items"]])
+        for number, result in enumerate(results)
+    ]
+    (line,) = eventually(lambda: logged("requests/*/*.jsonl", pl.read_ndjson, refused), 10)
+    assert (line["route"], line["status"]) == ("/v1/articles/{article_id:path}/similar", 404)
+    for metric in ('lists_total{fallback="yes"', 'stage="features"', 'feature_age_seconds{view="customer_history"}'):
+        eventually(lambda metric=metric: metric in production.http.get("/metrics").text, 10)

@@ -14,6 +14,7 @@ from outfitter import Recommender, promotion
 from outfitter.build import build
 from outfitter.errors import OutfitterError
 from outfitter.home import Home
+from outfitter.status import status
 from support import run, write_shop
 
 PAGE = (Path(__file__).parents[2] / "docs" / "features.md").read_text()
@@ -52,6 +53,8 @@ def test_a_planted_feature_raises_accuracy_and_later_values_have_no_effect(tmp_p
     for line in re.findall(r"```sh\n(.*?)```", PAGE, re.DOTALL)[0].splitlines():
         run(*shlex.split(line)[1:])
 
+    views = {view["view"]: view["newest value"] for view in status(home)["views"]}
+    assert (views["campaigns"], views["article_sales"]) == (stamp(49).isoformat(), stamp(42).isoformat())
     recommender = Recommender(home)
     after = recommender.stocks.get().release.manifest
     assert after.summary.validation["ranker"] > 2 * max(before.summary.validation.values())

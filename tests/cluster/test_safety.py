@@ -50,7 +50,10 @@ def test_keys_and_customer_ids_stay_out_of_the_logs(production):
     production.http.get("/v1/customers/very-private/recommendations?filter=wrong")
     opened = [Path(file.path) for process in production.processes() for file in process.open_files()]
     folders = {path.parent for path in opened if path.parent.name == "logs"}
-    logs = [production.log, *(path for folder in folders for path in folder.rglob("*") if path.is_file())]
+    logs = [
+        production.log,
+        *(path for folder in (*folders, production.home / "logs") for path in folder.rglob("*") if path.is_file()),
+    ]
     assert len(logs) > 10
     for secret in ("very-private", *production.keys.values(), "pa,ss=1", "pa%2Css"):
         assert [path for path in logs if secret.encode() in path.read_bytes()] == []

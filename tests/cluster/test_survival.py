@@ -48,6 +48,7 @@ def test_without_redis_lists_are_degraded_and_events_are_kept(production, built,
         assert (len(reply["items"]), reply["degraded"]) == (12, ["features"])
         assert production.record(fault, built.tops[0])["degraded"] == ["features"]
         eventually(lambda: production.get("/readyz")["degraded"] == ["features"], 10)
+        assert "outfitter_event_lag_seconds 0.0\n" not in production.http.get("/metrics").text
     eventually(lambda: all(production.history(fault) == [(built.tops[0], 1)] for _ in range(8)), 60)
     eventually(lambda: all(production.get(path)["degraded"] == [] for _ in range(8)), 10)
     assert production.ids(path) == before
@@ -73,6 +74,17 @@ def test_without_milvus_lists_are_degraded_and_recover(embedded, built, fault):
         milvus.kill()
         assert_degraded()
     eventually(lambda: fresh()["degraded"] == [], 90)
+
+
+def test_without_the_search_deployment_complements_are_what_is_bought_together(embedded, built):
+    path = f"/v1/articles/{built.bottoms[0]}/complements"
+    search = next(process for process in embedded.processes() if process.cmdline()[0].endswith(":search"))
+    with frozen(search):
+        assert embedded.get("/readyz")["degraded"] == ["search"]
+        reply = embedded.get(path, seed=77)
+        assert (len(reply["items"]), reply["degraded"]) == (12, ["search"])
+        assert {source for item in reply["items"] for source in item["sources"]} <= {"also-bought", "best-seller"}
+    eventually(lambda: embedded.get(path, seed=77)["degraded"] == [], 60)
 
 
 def test_building_beside_a_server_repeats_the_model_and_fails_no_request(built):

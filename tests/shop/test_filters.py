@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from outfitter.errors import OutfitterError
-from outfitter.export import as_text
+from outfitter.files import write_csv
 from outfitter.filters import Matcher
 
 ARTICLES = pl.DataFrame(
@@ -52,5 +52,6 @@ def test_a_boost_multiplies_the_odds():
     assert np.exp(Matcher(ARTICLES).boosts(["colour:red^3", "price:..20^0.5"])) == pytest.approx([1.5, 0.5, 1, 1])
 
 
-def test_exported_cells_cannot_run_as_formulas():
-    assert [as_text(cell) for cell in ("=1+1 a", "@x", "-12", "0108775015")] == ["'=1+1 a", "'@x", "-12", "0108775015"]
+def test_exported_cells_cannot_run_as_formulas(tmp_path):
+    write_csv(tmp_path / "out.csv", "abcd", [("=1+1 a", "@x", "-12", "0108775015")])
+    assert (tmp_path / "out.csv").read_text() == "a,b,c,d\n'=1+1 a,'@x,-12,0108775015\n"

@@ -139,6 +139,12 @@ def test_contradicting_article_rows_are_refused(tmp_path):
         read_shop(write_shop(tmp_path, articles=ARTICLES + "85123A,,4,red\n"))
 
 
+@pytest.mark.parametrize("footer", ["Total,,1212.75,", "```", "(3 rows)"])
+def test_a_footer_is_not_taken_for_an_article(tmp_path, footer):
+    with pytest.raises(OutfitterError, match=r"articles.csv, line 5: article_id .* looks like a footer"):
+        read_shop(write_shop(tmp_path, articles=ARTICLES + footer))
+
+
 def test_ids_that_differ_only_by_zeros_in_one_file_stay_apart(tmp_path):
     sales = "t_dat,customer_id,article_id\n2020-09-01,1,01\n2020-09-01,01,1\n"
     assert [(who, what) for who, _, what, _ in sales_of(write_shop(tmp_path, transactions=sales))] == [

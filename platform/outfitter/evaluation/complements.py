@@ -70,7 +70,7 @@ class ComplementEvaluation:
             ~unseen[shop.ratings["article"].to_numpy()], ~unseen[shop.ratings["complement"].to_numpy()]
         )
         evidence = everything.later(replace(shop, outfits=outfits.filter(~withheld_rows), ratings=ratings), embeddings)
-        model = fit(evidence, 1, InProcess())
+        model = fit(evidence, 1, InProcess()).model
         moment = evidence.moment(shop.now, model.stylist)
 
         random = np.random.default_rng(seed)

@@ -47,7 +47,7 @@ def folds_of(shop: Shop, embeddings: Embeddings, plan: Plan, own: OwnFeatures | 
         rows = np.flatnonzero(shop.articles["article_id"].is_in(past.articles["article_id"].implode()))
         if number in refits or evidence is None or model is None:
             evidence = Evidence.of(past, embeddings.of_rows(rows), own)
-            model = fit(evidence, len(days), InProcess())
+            model = fit(evidence, len(days), InProcess()).model
         else:
             evidence = evidence.later(past, embeddings.of_rows(rows))
         bought = shop.sales.filter(pl.col("day").is_between(days.start, days.stop, "left"), pl.col("kind") == PURCHASE)

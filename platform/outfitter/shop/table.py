@@ -4,7 +4,7 @@ import csv
 import gzip
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import NoReturn, TextIO
@@ -17,6 +17,8 @@ SUFFIXES = (".csv", ".csv.gz", ".tsv", ".tsv.gz", ".parquet")
 SEPARATORS = ",;\t|"
 HEADER_WITHIN_LINES = 20
 ROW = "__row"
+# What reports, databases and chat programs put under a table. It would pass for an id.
+FOOTER = r"(?i)^((grand |sub)?totals?:?|sum|```|\(\d+ rows?( affected)?\))$"
 
 
 @dataclass(frozen=True)
@@ -121,7 +123,11 @@ def read_table(path: Path, layout: Layout, renames: Mapping[str, str]) -> Table:
         cause = str(error).strip().splitlines()[0]
         hint = ". Save it as UTF-8." if "utf-8" in cause.lower() else ""
         raise OutfitterError(f"{path} cannot be read: {cause}{hint}") from error
-    return Table(path, cells, separator, header_line)
+    table = Table(path, cells, separator, header_line)
+    last = replace(table, cells=cells.tail(1))
+    for name in layout.required:
+        last.refuse(last.text(name).cast(pl.String).str.contains(FOOTER), name, "looks like a footer. Remove that row.")
+    return table
 
 
 def _opener(path: Path) -> Callable[..., TextIO]:

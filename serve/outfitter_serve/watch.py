@@ -1,0 +1,47 @@
+"""What the writer knows of the whole service: every replica's tally, and the home's health."""
+
+import time
+from datetime import UTC, datetime
+
+from outfitter.freshness import newest_values
+from outfitter.snapshots import midnight
+from outfitter.writer import Writer
+from outfitter_serve.metrics import Report, Tally
+
+FORGET_REPLICA_AFTER_S = 60
+# Finding a view's newest value scans its files.
+FRESHNESS_EVERY_S = 300
+
+
+class Watch:
+    def __init__(self, writer: Writer) -> None:
+        self.writer, self.features_up = writer, True
+        self.tallies: dict[str, tuple[float, Tally]] = {}
+        self.freshness: tuple[object, dict[str, datetime | None]] = (None, {})
+
+    def note(self, replica: str, tally: Tally) -> None:
+        now = time.monotonic()
+        alive = {name: noted for name, noted in self.tallies.items() if noted[0] > now - FORGET_REPLICA_AFTER_S}
+        self.tallies = alive | {replica: (now, tally)}
+
+    def metrics(self, replica: str, tally: Tally) -> bytes:
+        self.note(replica, tally)
+        release, now = self.writer.stocks.get().release, datetime.now(UTC)
+        moments: dict[tuple[str, ...], datetime] = {
+            ("data_age_seconds",): midnight(release.moment.market.now),
+            ("build_age_seconds",): release.manifest.built,
+            **{("feature_age_seconds", view): stamp for view, stamp in self._newest(release.name).items() if stamp},
+        }
+        gauges = {key: (now - moment).total_seconds() for key, moment in moments.items()} | {
+            ("live_release", release.name): 1,
+            ("customers_behind",): self.writer.customers_behind(),
+            ("event_lag_seconds",): self.writer.lag_s(),
+            ("features_up",): self.features_up,
+        }
+        return Report({name: tally for name, (_, tally) in self.tallies.items()}, gauges).text()
+
+    def _newest(self, release: str) -> dict[str, datetime | None]:
+        if self.freshness[0] != (key := (release, time.monotonic() // FRESHNESS_EVERY_S)):
+            self.writer.store.refresh()
+            self.freshness = key, newest_values(self.writer.store, None)
+        return self.freshness[1]
