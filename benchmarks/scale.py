@@ -35,4 +35,3 @@ if __name__ == "__main__":
     measure("sample", "sample", shop, *sizes, "--days=734", "--no-pictures")
     measure("first build", "build", shop, home, "--until", LAST_DAY)
     measure("daily build", "build", shop, home)
-    measure("export personal", "export", "personal", home, "--out", folder / "personal.csv")

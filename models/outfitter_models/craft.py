@@ -14,6 +14,7 @@ from torch.nn import functional
 from outfitter_models.arrays import Array, spans
 from outfitter_models.catalogue import AUDIENCES_MIX, BOTTOM, SLOT_COUNT, TOP
 from outfitter_models.content import ATTRIBUTES, CONTENT_WIDTH, TEXT
+from outfitter_models.encoders import fastest_dtype
 from outfitter_models.networks import Discriminator, Generator, Stylist
 from outfitter_models.pairs import Garments, Pairs, some_products
 from outfitter_models.team import Checkpoint, Team
@@ -96,7 +97,8 @@ def _draws(weights: Array, steps: int, batch: int, seed: Sequence[int]) -> Array
 
 def _descend(loss: Tensor, optimiser: torch.optim.Optimizer, team: Team) -> None:
     parameters = optimiser.param_groups[0]["params"]
-    gradients = [gradient.contiguous() for gradient in torch.autograd.grad(loss, parameters)]
+    with torch.autocast(loss.device.type, enabled=False):
+        gradients = [gradient.contiguous() for gradient in torch.autograd.grad(loss, parameters)]
     team.average(gradients)
     for parameter, gradient in zip(parameters, gradients, strict=True):
         parameter.grad = gradient
@@ -139,6 +141,7 @@ class Game(nn.Module):
         super().__init__()
         self.average, self.discriminator, self.team = generator, discriminator, team
         self.generator = generator if generator.published else copy.deepcopy(generator)
+        self.in_bf16 = fastest_dtype(team.device) == torch.bfloat16
         rate, betas = (2e-4, (0.9, 0.999)) if generator.published else (2e-3, (0.5, 0.99))
         self.optimisers = [
             torch.optim.Adam(player.parameters(), rate, betas, fused=True, capturable=team.device.type == "cuda")
@@ -146,9 +149,13 @@ class Game(nn.Module):
         ]
 
     def step(self, condition: Tensor, real: Tensor, mismatched: Tensor) -> None:
-        (self._published_step if self.generator.published else self._steadied_step)(condition, real, mismatched)
+        if self.generator.published:
+            return self._published_step(condition, real)
+        # The weights change within a step, so their rounded copies must not be cached.
+        with torch.autocast(real.device.type, torch.bfloat16, enabled=self.in_bf16, cache_enabled=False):
+            return self._steadied_step(condition, real, mismatched)
 
-    def _published_step(self, condition: Tensor, real: Tensor, _: Tensor) -> None:
+    def _published_step(self, condition: Tensor, real: Tensor) -> None:
         count = len(condition)
         fake = self.generator(condition, self.generator.noise(count, real.device))
         # Label noise is one-sided: only the real pairs' labels are softened.

@@ -67,6 +67,14 @@ class Backbone:
 class PictureEncoder(Backbone):
     """Turns a picture into the model's pooled features followed by a colour histogram."""
 
+    def __init__(self, name: str, size: tuple[int, int], device: torch.device = CPU) -> None:
+        super().__init__(name, size, device)
+        # On a processor, PyTorch's fused attention is slower in bf16 than the two products that it replaces.
+        if device.type == "cpu" and self.dtype == torch.bfloat16:
+            for module in self.model.modules():
+                if hasattr(module, "fused_attn"):
+                    module.fused_attn = False
+
     def prepare(self, picture: Image.Image) -> tuple[Array, Array]:
         """The work that needs no model, so that it can run on another thread."""
         return np.asarray(framed(picture, self.size)), colour_histogram(picture)

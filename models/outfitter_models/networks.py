@@ -20,7 +20,11 @@ def three_layers(inputs: int, outputs: int, batch_norm: bool) -> nn.Sequential:
     """The shape that CRAFT gives both of its networks."""
     layers: list[nn.Module] = []
     for width in (inputs, HIDDEN):
-        layers += [nn.Linear(width, HIDDEN), *([nn.BatchNorm1d(HIDDEN)] if batch_norm else []), nn.LeakyReLU(0.2)]
+        layers += [
+            nn.Linear(width, HIDDEN),
+            *([nn.BatchNorm1d(HIDDEN)] if batch_norm else []),
+            nn.LeakyReLU(0.2, inplace=True),
+        ]
     return nn.Sequential(*layers, nn.Linear(HIDDEN, outputs))
 
 

@@ -27,7 +27,9 @@ SLOT_OF_CLASS = {
 }
 
 BACKBONE, SIZE, LAYERS = "vit_small_patch14_dinov2.lvd142m", (336, 224), (7, 11)
-FEATURES, WIDTH, UPSCALE = 384 * len(LAYERS), 128, 4
+# Each patch is compared with the cloth this many rows above and below it, by colour and by each layer's features.
+COMPARED_ROWS = (-10, -8, -6, -4, -3, -2, 2, 3, 4, 6, 8, 10)
+FEATURES, WIDTH, UPSCALE = 384 * len(LAYERS) + len(COMPARED_ROWS) * (1 + len(LAYERS)), 128, 4
 MASK_SIZE = (SIZE[0] // 14 * UPSCALE, SIZE[1] // 14 * UPSCALE)
 PHOTO_SIDE = 800
 EDGE_SIZE = (168, 112)
@@ -77,7 +79,12 @@ class Head(nn.Module):
     def load(cls, path: Path | None = None) -> "Head":
         head = cls()
         with (path or resources.files("outfitter_models") / SHIPPED).open("rb") as file, np.load(file) as arrays:
-            head.load_state_dict({name: torch.tensor(value) for name, value in arrays.items()})
+            state = {name: torch.tensor(value) for name, value in arrays.items()}
+        # A head that was trained without the comparisons gives them no weight.
+        weights = state["reduce.1.weight"]
+        head.load_state_dict(
+            state | {"reduce.1.weight": functional.pad(weights, (0, 0, 0, 0, 0, FEATURES - weights.shape[1]))}
+        )
         return head.eval()
 
 
@@ -89,21 +96,47 @@ class Parser:
     def patches(self, photos: Sequence[Image.Image]) -> Tensor:
         """Shape (photos, FEATURES, rows, columns)."""
         pixels = self.backbone.normalised(np.stack([np.asarray(photo.resize(SIZE[::-1])) for photo in photos]))
-        return torch.cat(
-            self.backbone.model.forward_intermediates(pixels, list(LAYERS), norm=True, intermediates_only=True), 1
-        )
+        layers = self.backbone.model.forward_intermediates(pixels, list(LAYERS), norm=True, intermediates_only=True)
+        comparisons = _comparisons(layers, _colours(photos, MASK_SIZE, pixels.device))
+        return torch.cat([*layers, comparisons.to(pixels.dtype)], 1)
 
     @torch.no_grad()
     def masks(self, photos: Sequence[Image.Image]) -> list[Array]:
         """A class for each pixel of each photo, from the mean of what it and its mirror image show."""
         plain, turned = self.head(self.patches([*photos, *map(ImageOps.mirror, photos)]).float()).chunk(2)
         chances = functional.interpolate((plain + turned.flip(3)) / 2, EDGE_SIZE, mode="bilinear").softmax(1)
-        colours = np.stack([np.asarray(photo.resize(EDGE_SIZE[::-1]).convert("YCbCr")) for photo in photos])
-        chances = _along_edges(chances, torch.tensor(colours, device=chances.device).movedim(3, 1).float()).cpu()
+        chances = _along_edges(chances, _colours(photos, EDGE_SIZE, chances.device)).cpu()
         return [
             functional.interpolate(scores[None], photo.size[::-1], mode="bilinear")[0].max(0).indices.byte().numpy()
             for scores, photo in zip(chances, photos, strict=True)
         ]
+
+
+def _colours(photos: Sequence[Image.Image], size: tuple[int, int], device: torch.device) -> Tensor:
+    """YCbCr in which hue counts double, (photos, 3, height, width)."""
+    pixels = np.stack([np.asarray(photo.resize(size[::-1]).convert("YCbCr")) for photo in photos])
+    return torch.tensor(pixels * np.array([1, 2, 2], np.float32), device=device).movedim(3, 1)
+
+
+def _comparisons(layers: Sequence[Tensor], colours: Tensor) -> Tensor:
+    """How like each patch the nearby columns are in each of COMPARED_ROWS: a dress goes on above where a skirt ends."""
+    height, width = layers[0].shape[2:]
+    mean = functional.avg_pool2d(colours, UPSCALE)
+    spread = (functional.avg_pool2d(colours**2, UPSCALE) - mean**2).clamp(0).sqrt()
+    tones = torch.cat([mean, spread], 1).flatten(2).mT
+    features = (
+        functional.normalize(part - part.mean(2, keepdim=True))
+        for part in (layer.flatten(2).float() for layer in layers)
+    )
+    likeness = torch.stack([(-torch.cdist(tones, tones) / 25).exp(), *(part.mT @ part for part in features)], 1)
+
+    patch = torch.arange(height * width, device=colours.device)[:, None]
+    is_far = (torch.arange(width, device=colours.device) - patch % width).abs() > 2
+    by_row = likeness.unflatten(3, (height, width)).masked_fill(is_far[:, None], -1).topk(2).values.mean(4)
+    rows = patch // width + patch.new_tensor(COMPARED_ROWS)
+    found = by_row.take_along_dim(rows.clamp(0, height - 1)[None, None], 3) * ((rows >= 0) & (rows < height))
+    # Stretched, so that these few count beside the backbone's many.
+    return torch.as_tensor(16 * (found.mT.reshape(len(colours), -1, height, width) - 0.25))
 
 
 def _along_edges(chances: Tensor, colours: Tensor) -> Tensor:
@@ -115,7 +148,6 @@ def _along_edges(chances: Tensor, colours: Tensor) -> Tensor:
         for right in (-1, 0, 1)
         if down or right
     ]
-    colours = colours * colours.new_tensor([1, 2, 2])[:, None, None]
     apart = torch.stack([(colours - colours.roll(step, (2, 3))).square().sum(1, keepdim=True).sqrt() for step in steps])
     shares = (-apart / 6).softmax(0)
     for _ in range(6):

@@ -9,7 +9,10 @@ from torch import nn
 from torch.nn import functional
 
 from outfitter_models.arrays import Array, spans
-from outfitter_models.parser import CLASSES, MASK_SIZE, OUTERWEAR, TOP, WIDTH, Head, Parser
+from outfitter_models.parser import BOTTOM, CLASSES, FULL_BODY, MASK_SIZE, OUTERWEAR, TOP, WIDTH, Head, Parser
+
+# Left alone, the head takes most doubtful skirts for dresses, and their photos would give no pair.
+SEPARATES_BIAS = 0.6
 
 
 def fit_head(
@@ -50,6 +53,10 @@ def fit_head(
             (loss - 0.15 * soft_iou[1:].mean()).backward()
             optimiser.step()
             schedule.step()
+    with torch.no_grad():
+        bias = head.get_parameter("classify.0.bias").view(len(CLASSES), -1)
+        bias[BOTTOM] += SEPARATES_BIAS
+        bias[FULL_BODY] -= SEPARATES_BIAS
     return head.eval()
 
 

@@ -69,7 +69,7 @@ def _make_release(home: Home, files: Shop, shop: Shop, horizon: int | None, team
 
     training = renewal.training_on(shop, own, horizon)
     kept = None if refit else renewal.still_good(home, training)
-    evidence = Evidence.of(shop, embeddings, own, kept and kept.model)
+    evidence = Evidence.of(shop, embeddings, own, kept.model if kept else None)
     past = evidence.everyone.histories if shop is files else histories_of(files.sales, files.customers.height)
     traits = [trait.name for trait in evidence.vocabulary.traits]
     snapshots = SnapshotWriter(home.scratch / "shop" / "snapshots", files, past, traits)

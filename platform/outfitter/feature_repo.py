@@ -10,8 +10,10 @@ from importlib import resources
 from pathlib import Path
 
 import yaml
+from feast.protos.feast.core.Registry_pb2 import Registry
 
 from outfitter.errors import OutfitterError
+from outfitter.files import replacing
 from outfitter.home import Home
 from outfitter.own_features import check_present, declared_in_files
 from outfitter.release import Manifest
@@ -36,6 +38,7 @@ def feast_cli(home: Home, arguments: Sequence[str], quiet: bool = False) -> subp
     if {"apply", "teardown"} & set(arguments):
         _check_releases_survive(home, torn_down="teardown" in arguments)
     _ = home.name
+    _forget_other_homes(home)
     with tempfile.TemporaryDirectory() as folder:
         settings = Path(folder, "feature_store.yaml")
         settings.write_text(yaml.safe_dump(configuration(home, WRITE_TIMEOUT_S)), encoding="utf-8")
@@ -56,3 +59,18 @@ def _check_releases_survive(home: Home, torn_down: bool) -> None:
             raise OutfitterError(f"Release {name} is served from this feature store")
         if pinned := Manifest.read(home.releases / name).summary.own_features:
             check_present(pinned, declared_in_files(home), name)
+
+
+def _forget_other_homes(home: Home) -> None:
+    """The registry notes SQLite's tables by absolute path, so `apply` on a copied home would drop the original's."""
+    if not (path := home.feature_repo / "data" / "registry.db").exists():
+        return
+    registry = Registry.FromString(path.read_bytes())
+    tables = registry.infra.infra_objects
+    if foreign := [
+        t for t in tables if t.sqlite_table.path and not Path(t.sqlite_table.path).is_relative_to(home.root)
+    ]:
+        for table in foreign:
+            tables.remove(table)
+        with replacing(path) as scratch:
+            scratch.write_bytes(registry.SerializeToString())

@@ -9,7 +9,7 @@ from outfitter.names import Audience, Slot
 from outfitter.queries import Prospect, Seen
 from outfitter_models.arrays import Array
 from outfitter_models.catalogue import NO_SLOT
-from outfitter_models.complements import SHORTLIST, SOURCES, Complements
+from outfitter_models.complements import SHORTLIST, SOURCES, Complements, Shortlists
 from outfitter_models.queries import queries_for, usual_partner
 
 PREPARED_ARTICLES = 8000
@@ -56,7 +56,7 @@ class Prepared(NamedTuple):
         catalogue, by_sales = model.catalogue, model.market.by_sales
         asked = np.sort(by_sales[catalogue.slot[by_sales] != NO_SLOT][:PREPARED_ARTICLES])
         slots, shape = np.zeros(len(asked), np.int8), (len(asked), SHORTLIST)
-        tables = np.full(shape, -1, np.int32), np.zeros(shape, np.float32), np.zeros(shape, np.uint8)
+        tables = Shortlists(np.full(shape, -1, np.int32), np.zeros(shape, np.float32), np.zeros(shape, np.uint8))
         for positions, queries in queries_for(catalogue, asked):
             slots[positions] = slot = usual_partner(catalogue, queries.slot, queries.audience)
             for table, found in zip(

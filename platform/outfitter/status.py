@@ -48,7 +48,7 @@ def describe_release(home: Home, manifest: Manifest) -> ReleaseInfo:
         horizon_days=summary.horizon,
         personal_model=summary.personal_model,
         validation=summary.validation,
-        against_live=manifest.against_live and manifest.against_live.verdict,
+        against_live=manifest.against_live.verdict if manifest.against_live else None,
         craft=summary.craft,
         counts=manifest.counts,
         notes=manifest.notes,

@@ -81,7 +81,7 @@ class Api:
         recommender.timed = tally.timed
         self.service = Service(recommender, tally, Logs(home, replica), writer, replica)
         flush = partial(asyncio.to_thread, self.service.logs.flush)
-        self.upkeep = list(map(repeat, (partial(writer.untimed, "note", replica, tally), self._find_search, flush)))
+        self.upkeep = repeat(partial(writer.untimed, "note", replica, tally)), repeat(self._find_search), repeat(flush)
 
     def __serve_build_asgi_app__(self) -> ASGIApp:
         return create_app(self.service, Keys.from_environment())

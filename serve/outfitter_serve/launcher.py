@@ -56,7 +56,7 @@ def serve_home(home: Home, host: str, port: int, replicas: int, ready: Callable[
             arguments = {"home": str(home.root), "milvus_uri": uri, "replicas": replicas, "needs": needs}
             if is_external():
                 # Serve may have been running already, on another address.
-                Keys.from_environment().check_for(serve.context._get_global_client().http_config.host)
+                Keys.from_environment().check_for(serve.context._connect().http_config.host or "0.0.0.0")
                 stack.callback(serve.delete, home.name)
                 arguments["writer_resource"] = f"node:{ray.util.get_node_ip_address()}"
             logging.getLogger("ray.serve").setLevel(logging.ERROR)  # Starting Serve resets it.

@@ -62,10 +62,11 @@ def test_a_daily_build_keeps_the_model_and_writes_only_the_days_customers(home, 
     assert erased not in snapshots["customer_id"]
 
 
-def test_a_model_is_trained_anew_once_it_is_a_horizon_old(home):
+def test_a_model_is_trained_anew_once_it_is_a_horizon_old_and_a_copy_leaves_its_original_alone(home, first):
     manifest = rebuild(home, sales(DAYS + 7).tail(60 * DAYS))
     assert manifest.training.now == manifest.now
     assert (manifest.against_live.buyers > 200, home.live()) == (True, manifest.name)
+    assert Recommender.open(first).history("c7").items
 
 
 @pytest.mark.parametrize("refit", [False, True])

@@ -2,6 +2,7 @@ import io
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 
 from outfitter.sample.drawing import draw
@@ -70,3 +71,14 @@ def test_boxes_are_tight_and_a_coat_is_not_a_top():
 def test_iou_counts_tops_and_outerwear_together_too():
     scores = overlaps([np.array([[1, 1, 2, 0]], np.uint8)], [np.array([[1, 4, 2, 2]], np.uint8)])
     assert (scores["top"], scores["top or outerwear"], scores["bottom"]) == (0.5, 1, 0.5)
+
+
+def test_a_head_without_the_comparisons_gives_the_masks_that_it_was_trained_to(tmp_path):
+    head = parser.Head.load()
+    head.reduce[1] = torch.nn.Conv2d(768, parser.WIDTH, 1)
+    with (tmp_path / "head.npz").open("wb") as file:
+        head.save(file)
+    patches = torch.randn(1, parser.FEATURES, 24, 16)
+    torch.testing.assert_close(
+        parser.Head.load(tmp_path / "head.npz")(patches), head(patches[:, :768]), atol=0.02, rtol=0
+    )

@@ -1,0 +1,23 @@
+"""A synthetic home in format 1, with the replies that it gave when it was written. It must never be rewritten.
+
+It holds a release with CRAFT, a customer view of the shop's own, events, edits, an added article and an erasure.
+The networks' weights were rounded before they were saved, so that it compresses.
+"""
+
+import json
+import tarfile
+from pathlib import Path
+
+from support import Server
+
+
+def test_a_home_in_format_1_serves_what_it_served_then(tmp_path):
+    with tarfile.open(Path(__file__).with_name("format-1.tar.xz")) as archive:
+        archive.extractall(tmp_path, filter="data")
+    expected, server = json.loads((tmp_path / "replies.json").read_text()), Server(tmp_path / "home")
+    try:
+        replies = {path: server.ask("GET", path) for path in expected}
+    finally:
+        server.stop()
+    assert {path: [item["article_id"] for item in reply["items"]] for path, reply in replies.items()} == expected
+    assert [reply["degraded"] for reply in replies.values()] == [[]] * len(expected)
