@@ -14,6 +14,8 @@ ALS_CUSTOMERS, ALS_FITTED_ON = 20_000, 100_000
 def against_als(bench):
     home = bench.home
     shop = Shop.load(home.shop / "tables")
+    (one := home.root.parent / "one.csv").write_text(f"customer_id\n{next(bench.customers)}\n")
+    export_personal(home, home.root.parent / "export.csv", 12, "outfitter", one)  # Compiling is paid only once.
     seconds, count = timed(lambda: export_personal(home, home.root.parent / "export.csv", 12, "outfitter", None))
     purchases = purchase_matrix(histories_of(shop.sales, shop.customers.height).purchases(), shop.articles.height)
     model, users = fit_als(purchases[:ALS_FITTED_ON], 64, 0), np.arange(min(ALS_CUSTOMERS, shop.customers.height))

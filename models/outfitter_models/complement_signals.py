@@ -63,7 +63,6 @@ class Signals:
         model, queries, catalogue = self.model, self.queries, self.model.catalogue
         articles, targets = self.rack.rows[places], self.rack.targets[places]
         content, products = catalogue.content[articles], catalogue.product[articles]
-        of_slot = sparse.diags_array((catalogue.slot == self.slot).astype(np.float32))
         known = queries.article >= 0
         price = model.market.features[:, PRICE]
 
@@ -71,7 +70,10 @@ class Signals:
             return np.asarray((candidates @ vectors[:, :, None])[:, :, 0])
 
         def like(partners: sparse.csr_array) -> Array:
-            return dot(content, unit((partners @ of_slot) @ catalogue.content))
+            in_slot = partners.copy()
+            in_slot.data *= catalogue.slot[in_slot.indices] == self.slot
+            in_slot.eliminate_zeros()
+            return dot(content, unit(in_slot @ catalogue.content))
 
         columns: tuple[Array | int, ...] = (
             dot(self.rack.style[places], self.wishes),
@@ -86,7 +88,7 @@ class Signals:
             _strength(_at(self.others @ model.product_pairings, products)),
             like(self.paired),
             like(self.similar_paired),
-            _strength(_at((self.paired + self.similar_paired) @ model.pairings, articles)),
+            _strength(self._shared_partners(articles)),
             model.popularity[0][articles],
             model.popularity[1][articles],
             np.where(known, model.popularity[0][queries.article], 0)[:, None],
@@ -96,6 +98,10 @@ class Signals:
             *(model.market.features[articles, SALES_FEATURES.index(name)] for name in SALES),
         )
         return np.stack([np.broadcast_to(column, articles.shape) for column in columns], dtype=np.float32)
+
+    def _shared_partners(self, articles: Array) -> Array:
+        distinct, place = np.unique(articles, return_inverse=True)
+        return _at((self.paired + self.similar_paired) @ self.model.pairings_by_column[:, distinct], place)
 
     def _closest_paired(self, articles: Array) -> Array:
         return np.take_along_axis(closest_paired(self.model.pairings, self.similar), articles, 1)

@@ -147,13 +147,13 @@ class Complements:
     def similar_sources(self, queries: Queries, slot: int, k: int) -> Neighbours:
         """The other garments most like each query, among those that have been paired with `slot`."""
         rack = self.rack(queries.slot, queries.audience)
-        paired = self.paired_with(slot)[rack.rows] > 0
-        rows, seen = rack.rows[paired], rack.sight[paired]
+        unpaired = self.paired_with(slot)[rack.rows] <= 0
 
         def similarity(span: slice) -> Array:
-            return np.where(queries.article[span, None] == rows, -np.inf, by_sight(queries.content[span]) @ seen.T)
+            barred = unpaired | (queries.article[span, None] == rack.rows)
+            return np.where(barred, -np.inf, by_sight(queries.content[span]) @ rack.sight.T)
 
-        return top_scored(similarity, len(queries.article), rows, k)
+        return top_scored(similarity, len(queries.article), rack.rows, k)
 
     def paired_with(self, slot: int) -> Array:
         return np.asarray(self._by_slot[:, slot])
@@ -161,6 +161,10 @@ class Complements:
     @cached_property
     def _by_slot(self) -> Array:
         return np.asarray(self.pairings @ (self.catalogue.slot[:, None] == np.arange(len(USUAL_PARTNERS))))
+
+    @cached_property
+    def pairings_by_column(self) -> sparse.csc_array:
+        return self.pairings.tocsc()
 
     @cached_property
     def products(self) -> sparse.csr_array:

@@ -1,6 +1,7 @@
 """The customers most likely to want an article, among those who may be told."""
 
 import threading
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -8,7 +9,7 @@ from scipy.special import logsumexp
 
 from outfitter import erasure
 from outfitter.home import Home
-from outfitter.profiles import stored_customers, stored_profiles
+from outfitter.profiles import OnlineProfiles, stored_profiles, stored_together
 from outfitter.queries import Prospect
 from outfitter.stock import Range
 from outfitter_models.arrays import Array, best, compiled
@@ -33,11 +34,19 @@ class Audiences:
         shortlist = names[best(_interest(histories, interest + linked, market.now), SHORTLIST + 2 * k)]
         shortlist = shortlist.filter(~erasure.erased_among(self.home, shortlist))
 
-        prospects = []
-        for ids, customers in stored_customers(self.home, known, shortlist):
-            chances = _chances(known, customers, article)
-            prospects += [Prospect(ids[int(i)], float(chances[i])) for i in best(chances, k)]
-        return sorted(prospects, key=lambda prospect: -prospect.score)[:k]
+        if shortlist.is_empty():
+            return []
+        chances = _chances(known, self._customers(known, shortlist), article)
+        return [Prospect(shortlist[int(i)], float(chances[i])) for i in best(chances, k)]
+
+    @cached_property
+    def _online(self) -> OnlineProfiles:
+        return OnlineProfiles(self.home)
+
+    def _customers(self, known: Range, names: pl.Series) -> Customers:
+        """The home's files hold the same as the online store, but finding a few customers means reading them all."""
+        profiles, answered = self._online.read(known, names.to_list())
+        return profiles.customers(known) if answered else stored_together(self.home, known, names)
 
     def _everyone(self, known: Range) -> tuple[pl.Series, Histories]:
         """The latest entries of all who consent, as of the last build."""

@@ -19,7 +19,7 @@ from outfitter.names import DEFAULT_K, MAX_K, ComplementMethod, Distance, Person
 
 if TYPE_CHECKING:
     from outfitter.home import Home
-    from outfitter.status import ReleaseInfo
+    from outfitter.listing import ReleaseInfo
 
 # Named rather than imported: the server is built on this package, never the other way round.
 LAUNCHER, STUDY = "outfitter_serve.launcher", "outfitter_serve.study"
@@ -101,7 +101,7 @@ def build(
 ) -> None:
     """Make a release from a shop, and put it live unless it is clearly worse than the live one."""
     from outfitter.build import build
-    from outfitter.status import describe_release
+    from outfitter.listing import describe_release
 
     manifest = build(shop, _home(home), until.date() if until else None, horizon, workers, promote, force, refit)
     _report(asdict(describe_release(_home(home), manifest)), as_json)
@@ -233,7 +233,7 @@ def study(
 @app.command(**example("releases"))
 def releases(home: HomePath = DEFAULT_HOME, as_json: AsJson = False) -> None:
     """List the releases, newest first."""
-    from outfitter.status import releases
+    from outfitter.listing import releases
 
     found = releases(_home(home))
     typer.echo(json.dumps(list(map(asdict, found)), default=str) if as_json else "\n".join(map(_release_line, found)))

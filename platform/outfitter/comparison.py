@@ -5,7 +5,7 @@ import numpy as np
 from outfitter.evidence import Evidence
 from outfitter.home import Home
 from outfitter.model import Model
-from outfitter.profiles import stored_customers
+from outfitter.profiles import stored_together
 from outfitter.release import Comparison
 from outfitter.stock import Stocks
 from outfitter_models import metrics
@@ -38,7 +38,7 @@ def against_live(home: Home, evidence: Evidence, untaught: Model) -> Comparison 
         return metrics.average_precision(truth.hits(np.append(rows, -1)[lists]), truth.counts(len(buyers)))[:, -1]
 
     row_of = {name: row for row, name in enumerate(shop.articles["article_id"])}
-    ((_, known),) = stored_customers(home, live, shop.customers["customer_id"].gather(buyers))
+    known = stored_together(home, live, shop.customers["customer_id"].gather(buyers))
     known = known.before(days.start, np.arange(len(buyers)))
     theirs = precision(live.personal, known, np.array([row_of.get(name, -1) for name in live.ids]))
     personal = Personal(evidence.catalogue, evidence.market(days.start, untaught.stylist), untaught.ranker)

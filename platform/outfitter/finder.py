@@ -31,7 +31,7 @@ WARM_UP_ARTICLES = 200
 class Finder:
     """Searches Milvus for the releases in `indexed`, and exactly, in memory, for all others.
 
-    Without `craft`, complements are what is bought together, and PyTorch is never loaded.
+    Without `craft`, complements are what is bought together, which is quick enough for any process.
     """
 
     def __init__(self, stocks: Stocks, index: "Index | None" = None, craft: bool = True) -> None:
@@ -52,10 +52,12 @@ class Finder:
         degraded = self.degraded()
         mask = _fitted(allowed, known.catalogue.size)
         mask[query.article[query.article >= 0]] = False
-        search = partial(self._search, known, degraded) if question.release in self.indexed and not degraded else None
+        # Milvus knows nothing of a caller's filters, and most of its neighbours would not pass them.
+        by_index = allowed is None and question.release in self.indexed and not degraded
+        search = partial(self._search, known, degraded) if by_index else None
         size = max(SHORTLIST, k)
         if question.similar and query.content.any():
-            rows, scores = _look_alikes(known, query, mask, size, search if allowed is None else None)
+            rows, scores = _look_alikes(known, query, mask, size, search)
             sources = np.full(len(rows), LOOK_ALIKE)
         elif self.craft and known.complements and query.slot != NO_SLOT and not question.similar:
             slot = (
@@ -135,12 +137,13 @@ class Finder:
             self.index_down = True
             degraded.append("index")
         rows = np.flatnonzero(suiting)
-        return closest(vectors, index_vectors(known, rows)[field], rows, k)
+        return closest(vectors, index_vectors(known, rows, field)[field], rows, k)
 
 
-def index_vectors(known: Range, rows: Array) -> dict[str, Array]:
-    content, stylist = known.catalogue.content[rows], known.release.model.stylist
-    return {"content": unit(content)} | ({"target": stylist.targets(content)} if stylist else {})
+def index_vectors(known: Range, rows: Array, only: str | None = None) -> dict[str, Array]:
+    stylist = known.release.model.stylist
+    fields: dict[str, Callable[[Array], Array]] = {"content": unit} | ({"target": stylist.targets} if stylist else {})
+    return {name: of(known.catalogue.content[rows]) for name, of in fields.items() if only in (None, name)}
 
 
 def fill_index(index: "Index", known: Range) -> None:

@@ -78,6 +78,7 @@ class Index:
                 queries.tolist(),
                 " and ".join(conditions),
                 limit=k,
+                output_fields=["row"],  # Milvus Lite would otherwise send back the vectors.
                 anns_field=field,
                 search_params={"metric_type": "L2", "params": {"ef": max(2 * k, SEARCH_BREADTH)}},
                 timeout=SEARCH_TIMEOUT_S,

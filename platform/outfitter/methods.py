@@ -15,11 +15,11 @@ from outfitter.names import DEFAULT_COMPLEMENT_DIVERSITY, ComplementMethod, Dist
 from outfitter.shop import Shop
 from outfitter.shop.clean import ARTICLE_COLUMNS
 from outfitter.workers import InProcess
-from outfitter_models import complement_baselines
 from outfitter_models.arrays import Array, Neighbours
 from outfitter_models.baselines import Baselines, Method
 from outfitter_models.catalogue import NO_SLOT
 from outfitter_models.clusters import Clusters, search_clusters
+from outfitter_models.complement_baselines import ComplementBaselines
 from outfitter_models.complements import bought_with
 from outfitter_models.pictures import COLOUR_WIDTH
 from outfitter_models.queries import queries_for, usual_partner
@@ -120,7 +120,7 @@ def complement_lists(
             assert complements is not None
             found = list(zip(*complements.shortlists(queries, partner, allowed, k)[:2], strict=True))
         else:
-            ranked = complement_baselines.ranked(method, *moment, complements, queries, partner, allowed, k)
+            ranked = ComplementBaselines(*moment, complements).ranked(method, queries, partner, allowed, k)
             found = list(zip(*ranked, strict=True))
         for position, query, (rows, scores) in zip(positions, queries.article, found, strict=True):
             usable = (rows >= 0) & (rows != query)

@@ -19,7 +19,7 @@ from outfitter.stock import Range
 from outfitter.store import OnlineStore
 from outfitter_features.definitions import TIMESTAMP
 from outfitter_models.arrays import Array
-from outfitter_models.history import Customers
+from outfitter_models.history import Customers, Histories
 
 FEATURES = ("customer_history:history", "customer_recent:recent", "customer_history:attributes")
 RETRY_AFTER_S = 1.0
@@ -102,6 +102,12 @@ def stored_customers(home: Home, known: Range, customer_ids: pl.Series | None) -
             batch["customer_id"],
             Profiles(batch["history"].to_list(), batch["attributes"].to_list(), numbers).customers(known),
         )
+
+
+def stored_together(home: Home, known: Range, customer_ids: pl.Series) -> Customers:
+    """As one batch, for at least one customer."""
+    histories, traits, segments = zip(*(batch for _, batch in stored_customers(home, known, customer_ids)), strict=True)
+    return Customers(Histories.joined(histories), np.concatenate(traits), np.concatenate(segments))
 
 
 def stored_profiles(home: Home, customer_ids: pl.Series | None = None) -> Iterator[pl.DataFrame]:

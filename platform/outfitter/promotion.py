@@ -1,15 +1,15 @@
-"""Which release is live: promoting, rolling back and pruning."""
+"""Which release is live: promoting, rolling back and pruning.
+
+Feast takes seconds to import and a rollback is urgent, so it is imported only where it is needed.
+"""
 
 import shutil
 
-from outfitter import online
 from outfitter.errors import OutfitterError
 from outfitter.files import write_text
 from outfitter.home import Home
 from outfitter.live_changes import retire_edits
-from outfitter.own_features import check_present, types_of
 from outfitter.release import Manifest, Release
-from outfitter.store import OnlineStore
 
 KEPT_RELEASES = 5
 
@@ -22,6 +22,8 @@ def promote(home: Home, name: str | None = None) -> str:
         release = Release.load(home, name)
         _check_features(home, name)
         if (home.held_back / name).exists():
+            from outfitter import online
+
             online.load(home, home.held_back / name)
         write_text(home.live_pointer, "\n".join([*(old for old in home.promotions() if old != name), name]))
         if name == home.release_names()[-1]:
@@ -59,4 +61,7 @@ def prune(home: Home) -> None:
 
 def _check_features(home: Home, name: str) -> None:
     if pinned := Manifest.read(home.release_folder(name)).summary.own_features:
+        from outfitter.own_features import check_present, types_of
+        from outfitter.store import OnlineStore
+
         check_present(pinned, types_of(list(OnlineStore(home).views.values())), name)

@@ -137,5 +137,6 @@ def _flattened(parts: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str
 
 def _rebuilt(kind: type[T], name: str, arrays: Mapping[str, Array]) -> T:
     if name in arrays:
-        return arrays[name] if arrays[name].ndim else arrays[name].item()  # type: ignore[return-value]
+        array = arrays[name]  # Each look-up reads the file.
+        return array if array.ndim else array.item()  # type: ignore[return-value]
     return kind(**{field: _rebuilt(hint, f"{name}.{field}", arrays) for field, hint in get_type_hints(kind).items()})

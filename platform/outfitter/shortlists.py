@@ -59,9 +59,8 @@ class Prepared(NamedTuple):
         tables = Shortlists(np.full(shape, -1, np.int32), np.zeros(shape, np.float32), np.zeros(shape, np.uint8))
         for positions, queries in queries_for(catalogue, asked):
             slots[positions] = slot = usual_partner(catalogue, queries.slot, queries.audience)
-            for table, found in zip(
-                tables, model.shortlists(queries, slot, np.ones(catalogue.size, bool)), strict=True
-            ):
+            shortlists = model.shortlists(queries, slot, np.ones(catalogue.size, bool))
+            for table, found in zip(tables, shortlists, strict=True):
                 table[positions, : found.shape[1]] = found
         return cls(asked, slots, *tables)
 

@@ -15,7 +15,7 @@ import redis
 import yaml
 from feast import FeatureStore, RepoConfig
 from feast.infra.key_encoding_utils import serialize_entity_key
-from feast.infra.online_stores.helpers import _redis_key
+from feast.infra.online_stores.helpers import _mmh3, _redis_key
 from feast.protos.feast.types.EntityKey_pb2 import EntityKey
 from feast.protos.feast.types.Value_pb2 import Value
 
@@ -67,6 +67,7 @@ class OnlineStore:
         config = RepoConfig(**configuration(home, timeout_s), repo_path=home.feature_repo)
         self.feast = FeatureStore(str(home.feature_repo), config)
         self.provider = self.feast._get_provider()
+        self.on_redis = config.online_store.type == "redis"
         self.refresh()
         self.lock = threading.Lock()  # Feast shares one SQLite connection between threads.
 
@@ -82,10 +83,18 @@ class OnlineStore:
 
     def read(self, features: Sequence[str], customer_ids: Sequence[str]) -> list[Sequence[Value]]:
         """For each `view:feature`, a value for each customer, empty where there is none. One round trip."""
+        if self.on_redis:
+            # Feast keeps all of a customer's views in one hash. Its general reader takes three times as long.
+            fields = list(map(_mmh3, features))
+            with self._answering(), self._redis().pipeline(transaction=False) as pipeline:
+                for key in self._redis_keys(customer_ids):
+                    pipeline.hmget(key, fields)
+                columns = zip(*pipeline.execute(), strict=True)
+            return [[Value.FromString(cell or b"") for cell in column] for column in columns]
         with self._answering():
             reply = self.feast.get_online_features(list(features), {"customer_id": list(customer_ids)}, True).proto
-        columns = dict(zip(reply.metadata.feature_names.val, reply.results, strict=True))
-        return [columns[feature.replace(":", "__")].values for feature in features]
+        named = dict(zip(reply.metadata.feature_names.val, reply.results, strict=True))
+        return [named[feature.replace(":", "__")].values for feature in features]
 
     def write(self, view: str, rows: pl.DataFrame, stamp: datetime | None = None) -> None:
         """The first column of `rows` holds the ids."""
@@ -117,10 +126,8 @@ class OnlineStore:
         config, store = self.feast.config, cast(Any, self.provider).online_store
         keys, version = self._keys("customer_history", customer_ids), config.entity_key_serialization_version
         with self._answering():
-            if config.online_store.type == "redis":
-                store._get_client(config.online_store).delete(
-                    *(_redis_key(config.project, key, version) for key in keys)
-                )
+            if self.on_redis:
+                self._redis().delete(*self._redis_keys(customer_ids))
                 return
             database, stored_keys = store._get_conn(config), [(serialize_entity_key(key, version),) for key in keys]
             database.execute("PRAGMA secure_delete = ON")
@@ -128,6 +135,13 @@ class OnlineStore:
                 for name in (name for name, view in self.views.items() if view.join_keys == ["customer_id"]):
                     database.executemany(f'DELETE FROM "{config.project}_{name}" WHERE entity_key = ?', stored_keys)
             database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def _redis(self) -> Any:
+        return cast(Any, self.provider).online_store._get_client(self.feast.config.online_store)
+
+    def _redis_keys(self, customer_ids: Sequence[str]) -> list[bytes]:
+        project, version = self.feast.project, self.feast.config.entity_key_serialization_version
+        return [_redis_key(project, key, version) for key in self._keys("customer_history", customer_ids)]
 
     def _keys(self, view: str, ids: Sequence[str] | pl.Series) -> list[EntityKey]:
         join_keys = self.views[view].join_keys

@@ -106,7 +106,7 @@ class Backend:
 
 
 class Photos(Backend):
-    """Parses and encodes pictures. PyTorch and the encoders load with the first photo."""
+    """Parses and encodes pictures. The encoders load with the first photo."""
 
 
 class Search(Backend):

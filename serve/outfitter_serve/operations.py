@@ -8,9 +8,9 @@ from fastapi import APIRouter, Query, Request, Response
 
 from outfitter import browse
 from outfitter.errors import UnavailableError
+from outfitter.listing import ReleaseInfo, releases
 from outfitter.names import Slot
 from outfitter.queries import Reply
-from outfitter.status import ReleaseInfo, releases
 from outfitter_serve.routes import ADMIN, ARTICLE, CUSTOMER, READ, PathId, send, service
 
 CONSOLE_FILES = {

@@ -21,9 +21,10 @@ from outfitter.progress import log
 from outfitter.shop import Shop
 from outfitter.shop.clean import renumbered
 from outfitter.workers import InProcess
-from outfitter_models import complement_baselines, metrics
+from outfitter_models import metrics
 from outfitter_models.arrays import Array
 from outfitter_models.catalogue import BOTTOM, NO_SLOT, SLOTS_MIX, TOP, Catalogue
+from outfitter_models.complement_baselines import ComplementBaselines
 from outfitter_models.density import DENSITIES, density_bins
 from outfitter_models.metrics import Truth
 from outfitter_models.pairs import Pairs, some_products
@@ -201,7 +202,7 @@ def _pair_scores(model: Model, moment: Moment, method: str, articles: Array, top
             scores[positions] = complements.compatibility(queries, TOP, tops[positions])
         else:
             rows, place = np.unique(tops[positions], return_inverse=True)
-            everything = complement_baselines.scores(method, *moment, complements, queries, TOP, rows)
+            everything = ComplementBaselines(*moment, complements).scores(method, queries, TOP, rows)
             scores[positions] = np.take_along_axis(everything, place, 1)
     return scores
 
