@@ -9,6 +9,7 @@ import polars as pl
 
 from outfitter.errors import OutfitterError
 from outfitter.shop.table import attribute_name
+from outfitter.shop.values import attribute_numbers
 from outfitter_models.arrays import Array
 
 NUMBER = r"-?\d{1,20}(?:\.\d{1,20})?"
@@ -63,7 +64,7 @@ class Matcher:
                 low, high = (
                     np.float32(bound or end) for bound, end in zip(bounds.groups(), ("-inf", "inf"), strict=True)
                 )
-                numbers = self.articles[name].cast(pl.String).cast(pl.Float32, strict=False)
+                numbers = attribute_numbers(self.articles[name]).cast(pl.Float32)
                 matches = matches | numbers.is_between(float(low), float(high))
             elif name == "price":
                 raise OutfitterError(f"A price filter is a number or a range such as price:10..30, not {text[:60]!r}")

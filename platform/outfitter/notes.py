@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from outfitter.shop import Shop, day_of
+from outfitter.shop.clean import CUSTOMER_COLUMNS
 from outfitter_models.history import PURCHASE, RETURN
 
 if TYPE_CHECKING:
@@ -59,6 +60,9 @@ def about_build(
 ) -> list[str]:
     shop, embeddings = evidence.shop, evidence.embeddings
     notes = about_shop(shop) + about_pictures(embeddings.unreadable)
+    read = {*CUSTOMER_COLUMNS, *(trait.name for trait in evidence.vocabulary.traits)}
+    if unread := [name for name in shop.customers.columns if name not in read]:
+        notes.append(f"The ranker does not read these columns of customers: {', '.join(unread)}.")
     if shop.photos:
         worn = evidence.pairs.source[evidence.pairs.source >= evidence.catalogue.size] - evidence.catalogue.size
         used = len(np.unique(embeddings.worn.photo[worn]))

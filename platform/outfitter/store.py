@@ -84,7 +84,7 @@ class OnlineStore:
     def read(self, features: Sequence[str], customer_ids: Sequence[str]) -> list[Sequence[Value]]:
         """For each `view:feature`, a value for each customer, empty where there is none. One round trip."""
         if self.on_redis:
-            # Feast keeps all of a customer's views in one hash. Its general reader takes three times as long.
+            # Feast keeps all of a customer's views in one hash. Its general reader costs more than the round trip.
             fields = list(map(_mmh3, features))
             with self._answering(), self._redis().pipeline(transaction=False) as pipeline:
                 for key in self._redis_keys(customer_ids):

@@ -1,5 +1,6 @@
 """Turning a shop's own words into the numbers that models take, the same way at build and at serving."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from pydantic import BaseModel
 
 from outfitter.shop import Shop
 from outfitter.shop.clean import ARTICLE_COLUMNS, CUSTOMER_COLUMNS
+from outfitter.shop.values import DECIMAL_COMMA, NOT_A_VALUE, attribute_numbers
 from outfitter_models.arrays import Array
 
 MAX_ATTRIBUTES = 12
@@ -30,7 +32,7 @@ class Trait(BaseModel):
             number = self.levels.index(text) + 1 if text in self.levels else 0
             return number, number
         try:
-            value = float(text or "nan")
+            value = float(re.sub(DECIMAL_COMMA, r"\1.\2", text or "nan"))
         except ValueError:
             return 0, 0
         return (value, 1 + sum(value > edge for edge in self.edges)) if abs(value) < 1e30 else (0, 0)
@@ -98,14 +100,15 @@ def _attribute_levels(attributes: pl.DataFrame) -> dict[str, list[str]]:
 
 
 def _is_numeric(texts: pl.Series) -> bool:
-    return texts.cast(pl.Float64, strict=False).null_count() == texts.null_count()
+    given = texts.filter(~texts.str.to_lowercase().is_in(NOT_A_VALUE))
+    return bool(len(given)) and not attribute_numbers(given).has_nulls()
 
 
 def _trait(texts: pl.Series) -> Trait | None:
     """None for a column that says nothing or nearly names the customer, such as an address."""
     counts = texts.drop_nulls().alias("level").value_counts().sort("count", "level", descending=[True, False])
     if counts.height > 2 and _is_numeric(texts):
-        values = texts.cast(pl.Float64).drop_nulls().drop_nans().to_numpy()
+        values = attribute_numbers(texts).drop_nulls().drop_nans().to_numpy()
         return Trait(name=texts.name, edges=np.unique(np.quantile(values, np.arange(1, BANDS) / BANDS)).tolist())
     if 0 < counts.height <= min(MAX_TRAIT_LEVELS, texts.count() // 2):
         return Trait(name=texts.name, levels=counts["level"].to_list())

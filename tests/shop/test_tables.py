@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from outfitter.errors import OutfitterError
 from outfitter.shop import day_of, read_shop
+from outfitter.vocabulary import Vocabulary
 from support import write_shop
 
 ARTICLES = "article_id,slot,price,colour\n0108775015,top,9.5,red\n0108775044,bottom,1200.25,blue\n85123A,,3,red\n"
@@ -165,6 +166,22 @@ def test_hm_categories_are_built_in(tmp_path):
         ("shoes", "men"),
         (None, "women"),
     ]
+
+
+def test_a_numeric_attribute_may_have_decimal_commas_and_gaps(tmp_path):
+    def traits(customers):
+        shop = read_shop(write_shop(tmp_path, transactions=SALES, customers=customers))
+        vocabulary = Vocabulary.of(shop)
+        return vocabulary, vocabulary.all_traits(shop.customers)[0].ravel().tolist()
+
+    as_saved = traits("customer_id;size\n007;38,5\n12;N/A\na;40\nb;41,25\n")
+    assert as_saved == traits("customer_id,size\n007,38.5\n12,\na,40\nb,41.25\n")
+    assert as_saved[1] == [38.5, 0, 40, 41.25]
+
+
+def test_a_no_break_space_in_an_attribute_is_a_space(tmp_path):
+    shop = read_shop(write_shop(tmp_path, articles="article_id,colour\na\xa01,light\xa0blue\n"))
+    assert shop.articles.select("article_id", "colour").rows() == [("a\xa01", "light blue")]
 
 
 def test_consent_is_assumed_only_where_the_shop_records_none(tmp_path):

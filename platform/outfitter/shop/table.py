@@ -99,6 +99,10 @@ def table_files(shop: Path, name: str, split: bool = False) -> list[Path]:
 def read_table(path: Path, layout: Layout, renames: Mapping[str, str]) -> Table:
     """`renames` gives the shop's own header for any of the layout's columns."""
     known = {_key(renames.get(name, name)): name for name in layout.required + layout.optional}
+
+    def is_wording(name: str) -> bool:
+        return layout.takes_attributes and name not in (*layout.required, "image")
+
     try:
         separator, header_line = ",", 0
         if path.suffix.lower() == ".parquet":
@@ -114,7 +118,7 @@ def read_table(path: Path, layout: Layout, renames: Mapping[str, str]) -> Table:
             if name not in names.values():
                 _missing_column(path, renames.get(name, name), name, layout, headers)
         cells = (
-            rows.select(_trimmed(header).alias(name) for header, name in names.items())
+            rows.select(_trimmed(header, is_wording(name)).alias(name) for header, name in names.items())
             .with_row_index(ROW)
             .filter(pl.any_horizontal(pl.exclude(ROW).is_not_null()))
             .collect(engine="streaming")
@@ -134,8 +138,10 @@ def _opener(path: Path) -> Callable[..., TextIO]:
     return gzip.open if path.suffix.lower() == ".gz" else open
 
 
-def _trimmed(header: str) -> pl.Expr:
+def _trimmed(header: str, is_wording: bool) -> pl.Expr:
+    """In wording, a pasted no-break space would make a second value that looks the same. Ids and paths keep theirs."""
     text = pl.selectors.by_name(header).cast(pl.String).str.strip_chars()
+    text = text.str.replace_all("\N{NO-BREAK SPACE}", " ", literal=True) if is_wording else text
     return pl.when(text != "").then(text).cast(pl.Categorical)
 
 

@@ -11,6 +11,8 @@ FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), True) | dict.fromke
     ("false", "f", "no", "n", "0", "0.0"), False
 )
 NOT_A_VALUE = ("na", "n/a", "#n/a", "nan", "null", "none", "\\n", "-")
+# A comma before three digits could be one of thousands.
+DECIMAL_COMMA = r"^(-?\d+),(\d{1,2}|\d{4,})$"
 
 
 def dates(table: Table, column: str, settings: Settings) -> pl.Series:
@@ -74,6 +76,11 @@ def _as_numbers(texts: pl.Series, mark: str, thousands: str) -> pl.Series:
     plain = texts.str.replace_all(thousands, "", literal=True).str.replace(mark, ".", literal=True)
     values = plain.cast(pl.Float32, strict=False)
     return values.set(~texts.str.contains(shape) | values.is_infinite(), None)
+
+
+def attribute_numbers(texts: pl.Series) -> pl.Series:
+    """Attributes are kept as text. This reads those that are numbers, and leaves the others null."""
+    return texts.cast(pl.String).str.replace(DECIMAL_COMMA, "$1.$2").cast(pl.Float64, strict=False)
 
 
 def flags(table: Table, column: str) -> pl.Series:
