@@ -39,6 +39,9 @@ def feast_cli(home: Home, arguments: Sequence[str], quiet: bool = False) -> subp
         _check_releases_survive(home, torn_down="teardown" in arguments)
     _ = home.name
     _forget_other_homes(home)
+    if list(arguments[:1]) == ["ui"]:
+        # Feast would open it to the network with no password. A later --host still wins.
+        arguments = ["ui", "--host", "127.0.0.1", *arguments[1:]]
     with tempfile.TemporaryDirectory() as folder:
         settings = Path(folder, "feature_store.yaml")
         settings.write_text(yaml.safe_dump(configuration(home, WRITE_TIMEOUT_S)), encoding="utf-8")
