@@ -1,5 +1,6 @@
 """The simple recommenders that Outfitter is measured against. Each maps histories to (customers, k) of articles."""
 
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
@@ -47,12 +48,20 @@ class Baselines:
 
     def repurchase(self) -> Method:
         """The customer's distinct past articles, newest day first."""
+        return self._own_articles(lambda bought: list(dict.fromkeys(bought)))
+
+    def most_bought(self) -> Method:
+        """The same, by the number of days on which each was bought: the rule to beat where people restock."""
+        return self._own_articles(lambda bought: [article for article, _ in Counter(bought).most_common()])
+
+    def _own_articles(self, ordered: Callable[[list[int]], list[int]]) -> Method:
+        """`ordered` is given a customer's purchases, newest first."""
 
         def recommend(histories: Histories, k: int) -> Array:
             lists = Neighbours.none(histories.customers, k).article
             for customer, row in enumerate(lists):
                 articles = histories.of_customer(customer)["article"][::-1]
-                distinct = list(dict.fromkeys(articles[self.allowed[articles]].tolist()))[:k]
+                distinct = ordered(articles[self.allowed[articles]].tolist())[:k]
                 row[: len(distinct)] = distinct
             return self.filled(lists, k)
 

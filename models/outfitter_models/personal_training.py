@@ -21,6 +21,7 @@ RIVALS_KEPT = 100
 # The baselines, as weights on the ranker's own features.
 RULES = {
     "repurchase": {"bought_recency": 1e5, "sales_last_week": 1.0, "sales_180d": 0.01},
+    "most-bought": {"times_bought": 1e5, "bought_recency": 1e2, "sales_last_week": 1.0, "sales_180d": 0.01},
     "best-sellers": {"sales_last_week": 1.0, "sales_180d": 0.01},
 }
 

@@ -13,6 +13,10 @@ MAX_LEAVES = 32
 BLOCK = 256
 # With fewer lists than this, trees learn in smaller steps and from more of each list.
 SMALL = 4000
+# Times the root of the examples' weight. Holding the linear part back so firmly leaves the finer points to the trees.
+RIDGE = 8
+# A feature that hardly varies in training, as prices do in a shop's first days, may vary by this much later.
+LEAST_SPREAD = 0.2
 
 
 class Examples(NamedTuple):
@@ -67,23 +71,23 @@ class Ranker(NamedTuple):
         return _score(self, np.ascontiguousarray(features, np.float32), features.shape[1] if count is None else count)
 
 
-def fit_linear(examples: Examples, ridge: float = 10.0) -> Ranker:
+def fit_linear(examples: Examples) -> Ranker:
     """Softmax regression within each list."""
     from scipy.optimize import minimize
 
-    features, scale = examples.features, examples.features.std(axis=1) + 1e-6
-    total = float(examples.targets.sum())
+    features, total = examples.features, float(examples.targets.sum())
+    penalty = RIDGE * total**0.5 * (features.std(axis=1) + LEAST_SPREAD) ** 2
+    # Many features rise together. Along axes that undo this, the search converges in a fraction of the steps.
+    covariance = np.cov(features[:, :: features.shape[1] // 50_000 + 1], bias=True)
+    axes = np.linalg.inv(np.linalg.cholesky(covariance + np.diag(penalty) / total)).T
 
-    def loss(scaled: Array) -> tuple[float, Array]:
-        value, gradient, _ = softmax_loss(
-            (scaled / scale).astype(np.float32) @ features, examples.offsets, examples.targets
-        )
-        return float(value + ridge * scaled @ scaled / 2) / total, (
-            features @ gradient / scale + ridge * scaled
-        ) / total
+    def loss(position: Array) -> tuple[float, Array]:
+        weights = axes @ position
+        value, gradient, _ = softmax_loss(weights.astype(np.float32) @ features, examples.offsets, examples.targets)
+        return float(value + penalty @ weights**2 / 2) / total, (features @ gradient + penalty * weights) @ axes / total
 
-    scaled = minimize(loss, np.zeros(len(scale)), jac=True, method="L-BFGS-B", options={"maxiter": 60}).x
-    return Ranker.linear(scaled / scale)
+    options = {"maxiter": 100, "ftol": 1e-6}
+    return Ranker.linear(axes @ minimize(loss, np.zeros(len(axes)), jac=True, method="L-BFGS-B", options=options).x)
 
 
 def fit_ranker(examples: Examples, seed: int, check: Examples | None = None, start: Ranker | None = None) -> Ranker:

@@ -79,6 +79,7 @@ class PersonalMethods:
         fitters: dict[str, Callable[[], Method]] = {
             "best-sellers": baselines.best_sellers,
             "repurchase": baselines.repurchase,
+            "most-bought": baselines.most_bought,
             "als": baselines.als,
             "svd": baselines.svd,
             "tfidf": lambda: baselines.like_history(vectors.tfidf),

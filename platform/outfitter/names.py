@@ -8,8 +8,9 @@ SLOTS: tuple[Slot, ...] = get_args(Slot)
 AUDIENCES: tuple[Audience, ...] = get_args(Audience)
 
 PersonalMethod = Literal[
-    "outfitter", "best-sellers", "repurchase", "als", "svd", "tfidf", "picture", "picture-text", "clusters"
-]
+    "outfitter", "best-sellers", "repurchase", "most-bought", "als", "svd", "tfidf",
+    "picture", "picture-text", "clusters",
+]  # fmt: skip
 ComplementMethod = Literal[
     "outfitter", "craft", "nn-source", "bought-together", "best-sellers", "incompatible", "random"
 ]

@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 
 from outfitter_models.personal_training import Cutoff, choose_ranker
-from outfitter_models.ranker import Examples, Ranker, _with_trees
+from outfitter_models.ranker import Examples, Ranker, _with_trees, fit_linear
 
-NAMES = ["bought_recency", "sales_last_week", "sales_180d", "other"]
+NAMES = ["bought_recency", "sales_last_week", "sales_180d", "other", "times_bought"]
 
 
 def test_compiled_trees_score_as_lightgbm_does():
@@ -18,6 +18,14 @@ def test_compiled_trees_score_as_lightgbm_does():
         Ranker.linear(np.zeros(6)), [tree["tree_structure"] for tree in booster.dump_model()["tree_info"]]
     )
     assert ranker.score(rows.T) == pytest.approx(booster.predict(rows), abs=1e-4)
+
+
+def test_a_feature_that_was_only_rounding_noise_in_training_does_not_decide_later():
+    random = np.random.default_rng(0)
+    telling, idle = random.normal(size=(2, 300, 20)).astype(np.float32)
+    hits = (telling == telling.max(axis=1, keepdims=True)).ravel().astype(np.float32)
+    ranker = fit_linear(Examples(np.arange(301) * 20, np.stack([telling.ravel(), 1e-5 * idle.ravel()]), hits))
+    assert np.corrcoef(ranker.score(np.stack([telling.ravel(), idle.ravel()])), telling.ravel())[0, 1] > 0.999
 
 
 def verdict(older, newest, lists=150):
@@ -34,14 +42,15 @@ def verdict(older, newest, lists=150):
 
 
 def test_the_ranker_is_served_when_it_wins():
-    found = verdict(older=3, newest=3)
+    found = verdict(older=3, newest=3, lists=1000)
     assert found.name == "ranker"
     assert found.validation["ranker"] > 0.9
     assert found.ranker.importance.argmax() == 3
 
 
-def test_a_baseline_is_served_when_the_ranker_loses_to_it():
-    assert verdict(older=3, newest=1).name == "best-sellers"
+@pytest.mark.parametrize(("feature", "name"), [(0, "repurchase"), (1, "best-sellers"), (4, "most-bought")])
+def test_a_baseline_is_served_when_the_ranker_loses_to_it(feature, name):
+    assert verdict(older=3, newest=feature).name == name
 
 
 def test_too_little_data_falls_back_on_repurchase():
