@@ -57,6 +57,12 @@ class Backbone:
         self.size, self.device, self.dtype = size, device, fastest_dtype(device)
         self.model = model.eval().to(device, self.dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.mean, self.std = (255 * torch.tensor(config[key], device=device) for key in ("mean", "std"))
+        self.model.requires_grad_(False)
+        # On a processor, PyTorch's fused attention is slower in bf16 than the two products that it replaces.
+        if device.type == "cpu" and self.dtype == torch.bfloat16:
+            for module in self.model.modules():
+                if hasattr(module, "fused_attn"):
+                    module.fused_attn = False
 
     def normalised(self, pixels: Array) -> torch.Tensor:
         """(batch, height, width, 3) bytes as the model's input. The permutation leaves it channels-last."""
@@ -66,14 +72,6 @@ class Backbone:
 
 class PictureEncoder(Backbone):
     """Turns a picture into the model's pooled features followed by a colour histogram."""
-
-    def __init__(self, name: str, size: tuple[int, int], device: torch.device = CPU) -> None:
-        super().__init__(name, size, device)
-        # On a processor, PyTorch's fused attention is slower in bf16 than the two products that it replaces.
-        if device.type == "cpu" and self.dtype == torch.bfloat16:
-            for module in self.model.modules():
-                if hasattr(module, "fused_attn"):
-                    module.fused_attn = False
 
     def prepare(self, picture: Image.Image) -> tuple[Array, Array]:
         """The work that needs no model, so that it can run on another thread."""

@@ -1,24 +1,30 @@
-"""A clothing parser: a small head on frozen DINOv2 patches, and the garments that its masks cut out."""
+"""A clothing parser on DINOv2, and the garments that its masks cut out."""
 
 from collections.abc import Iterator, Sequence
-from importlib import resources
-from pathlib import Path
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from PIL import Image, ImageOps
 from scipy import ndimage
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
 from outfitter_models import catalogue
-from outfitter_models.arrays import Array
+from outfitter_models.arrays import Array, spans
 from outfitter_models.encoders import CPU, Backbone
+from outfitter_models.parser_networks import (
+    BOTTOM,
+    COMPARED_ROWS,
+    FROZEN_BLOCKS,
+    FULL_BODY,
+    OUTERWEAR,
+    TOP,
+    UPSCALE,
+    Head,
+)
 from outfitter_models.pictures import WHITE
 
-OTHER, TOP, BOTTOM, FULL_BODY, OUTERWEAR = range(5)
-CLASSES = ("other", "top", "bottom", "full-body", "outerwear")
 SLOT_OF_CLASS = {
     TOP: catalogue.TOP,
     BOTTOM: catalogue.BOTTOM,
@@ -26,14 +32,13 @@ SLOT_OF_CLASS = {
     OUTERWEAR: catalogue.OUTERWEAR,
 }
 
-BACKBONE, SIZE, LAYERS = "vit_small_patch14_dinov2.lvd142m", (336, 224), (7, 11)
-# Each patch is compared with the cloth this many rows above and below it, by colour and by each layer's features.
-COMPARED_ROWS = (-10, -8, -6, -4, -3, -2, 2, 3, 4, 6, 8, 10)
-FEATURES, WIDTH, UPSCALE = 384 * len(LAYERS) + len(COMPARED_ROWS) * (1 + len(LAYERS)), 128, 4
-MASK_SIZE = (SIZE[0] // 14 * UPSCALE, SIZE[1] // 14 * UPSCALE)
+BACKBONE, SIZE, PATCH = "vit_small_patch14_dinov2.lvd142m", (336, 224), 14
+GRID = (SIZE[0] // PATCH, SIZE[1] // PATCH)
+MASK_SIZE = (GRID[0] * UPSCALE, GRID[1] * UPSCALE)
 PHOTO_SIDE = 800
 EDGE_SIZE = (168, 112)
-SHIPPED = "parser_head.npz"
+# More would outgrow a processor's cache, and take half as long again.
+PHOTOS_AT_ONCE = {"cpu": 4, "cuda": 128}
 # A smaller region, as a share of the photo, is a collar or a stray patch.
 SMALLEST_GARMENT = 0.015
 
@@ -46,70 +51,61 @@ class Garment(NamedTuple):
     picture: Image.Image
 
 
-class Head(nn.Module):
-    def __init__(self) -> None:
-        super().__init__()
-        self.reduce = nn.Sequential(nn.Dropout2d(0.2), nn.Conv2d(FEATURES, WIDTH, 1), nn.GELU())
-        # Whether cloth is a dress, or a top and a skirt, shows only from further away.
-        self.context = nn.ModuleList(
-            nn.Sequential(
-                nn.Conv2d(WIDTH, WIDTH, 5, padding=2 * reach, dilation=reach, groups=WIDTH),
-                nn.GroupNorm(1, WIDTH),
-                nn.Conv2d(WIDTH, WIDTH, 1),
-                nn.GELU(),
-                nn.Dropout2d(0.1),
-            )
-            for reach in (1, 2, 3)
-        )
-        self.classify = nn.Sequential(nn.Conv2d(WIDTH, len(CLASSES) * UPSCALE**2, 1), nn.PixelShuffle(UPSCALE))
-
-    def forward(self, patches: Tensor) -> Tensor:
-        return torch.as_tensor(self.classify(self.hidden(patches)))
-
-    def hidden(self, patches: Tensor) -> Tensor:
-        hidden = self.reduce(patches)
-        for block in self.context:
-            hidden = hidden + block(hidden)
-        return torch.as_tensor(hidden)
-
-    def save(self, file: IO[bytes]) -> None:
-        np.savez_compressed(file, **{name: value.half().cpu().numpy() for name, value in self.state_dict().items()})
-
-    @classmethod
-    def load(cls, path: Path | None = None) -> "Head":
-        head = cls()
-        with (path or resources.files("outfitter_models") / SHIPPED).open("rb") as file, np.load(file) as arrays:
-            state = {name: torch.tensor(value) for name, value in arrays.items()}
-        # A head that was trained without the comparisons gives them no weight.
-        weights = state["reduce.1.weight"]
-        head.load_state_dict(
-            state | {"reduce.1.weight": functional.pad(weights, (0, 0, 0, 0, 0, FEATURES - weights.shape[1]))}
-        )
-        return head.eval()
-
-
 class Parser:
     def __init__(self, head: Head, device: torch.device = CPU) -> None:
         self.backbone, self.head = Backbone(BACKBONE, SIZE, device), head.to(device)
+        for adapter in head.adapters:
+            adapter.merge_into(self.backbone.model)
 
-    @torch.no_grad()
-    def patches(self, photos: Sequence[Image.Image]) -> Tensor:
-        """Shape (photos, FEATURES, rows, columns)."""
-        pixels = self.backbone.normalised(np.stack([np.asarray(photo.resize(SIZE[::-1])) for photo in photos]))
-        layers = self.backbone.model.forward_intermediates(pixels, list(LAYERS), norm=True, intermediates_only=True)
-        comparisons = _comparisons(layers, _colours(photos, MASK_SIZE, pixels.device))
-        return torch.cat([*layers, comparisons.to(pixels.dtype)], 1)
-
-    @torch.no_grad()
     def masks(self, photos: Sequence[Image.Image]) -> list[Array]:
-        """A class for each pixel of each photo, from the mean of what it and its mirror image show."""
-        plain, turned = self.head(self.patches([*photos, *map(ImageOps.mirror, photos)]).float()).chunk(2)
-        chances = functional.interpolate((plain + turned.flip(3)) / 2, EDGE_SIZE, mode="bilinear").softmax(1)
-        chances = _along_edges(chances, _colours(photos, EDGE_SIZE, chances.device)).cpu()
+        """A class for each pixel of each photo."""
+        at_once = PHOTOS_AT_ONCE[self.backbone.device.type]
+        return [mask for span in spans(len(photos), at_once) for mask in self._masks(photos[span])]
+
+    @torch.no_grad()
+    def _masks(self, photos: Sequence[Image.Image]) -> list[Array]:
+        logits = self.head.outline(*self.chances(self.patches(*self.views(photos)), photos))
         return [
             functional.interpolate(scores[None], photo.size[::-1], mode="bilinear")[0].max(0).indices.byte().numpy()
-            for scores, photo in zip(chances, photos, strict=True)
+            for scores, photo in zip(logits.softmax(1).cpu(), photos, strict=True)
         ]
+
+    def views(self, photos: Sequence[Image.Image]) -> tuple[Tensor, Tensor]:
+        """The frozen blocks' tokens, and the colours, of each photo's two views."""
+        pixels = self.backbone.normalised(np.stack([np.asarray(photo.resize(SIZE[::-1])) for photo in photos]))
+        ((patches, prefix),) = self.backbone.model.forward_intermediates(
+            two_views(pixels), [FROZEN_BLOCKS - 1],
+            return_prefix_tokens=True, stop_early=True, output_fmt="NLC", intermediates_only=True,
+        )  # fmt: skip
+        return torch.cat([prefix, patches], 1), two_views(_colours(photos, MASK_SIZE, pixels.device))
+
+    def patches(self, tokens: Tensor, colours: Tensor) -> Tensor:
+        """What the head reads of `views`: (views, FEATURES, rows, columns)."""
+        model = self.backbone.model
+        layers = [
+            model.norm(layer)[:, 1:].unflatten(1, GRID).movedim(3, 1)
+            for layer in (tokens, model.blocks[FROZEN_BLOCKS:](tokens))
+        ]
+        comparisons = _comparisons([layer.detach() for layer in layers], colours)
+        return torch.cat([*layers, comparisons.to(tokens.dtype)], 1)
+
+    def chances(self, patches: Tensor, photos: Sequence[Image.Image]) -> tuple[Tensor, Tensor, Tensor]:
+        """What the outline reads, from the mean of each photo's two views."""
+        logits = mean_of_views(self.head(patches.float()))
+        coarse = functional.interpolate(logits, EDGE_SIZE, mode="bilinear").softmax(1)
+        colours = _colours(photos, EDGE_SIZE, coarse.device)
+        return coarse, _along_edges(coarse, colours), colours
+
+
+def two_views(maps: Tensor) -> Tensor:
+    """Each map, followed by its mirror image moved by half a patch, where the patches' borders fall elsewhere."""
+    half = maps.shape[-1] // GRID[1] // 2
+    return torch.stack([maps, maps.flip(-1).roll((half, half), (-2, -1))], 1).flatten(0, 1)
+
+
+def mean_of_views(maps: Tensor) -> Tensor:
+    half = maps.shape[-1] // GRID[1] // 2
+    return (maps[::2] + maps[1::2].roll((-half, -half), (-2, -1)).flip(-1)) / 2
 
 
 def _colours(photos: Sequence[Image.Image], size: tuple[int, int], device: torch.device) -> Tensor:

@@ -199,7 +199,7 @@ def parse(
 def train_parser(
     folder: Annotated[Path, Argument(metavar="DIR", help="Holds photos/, masks/ and perhaps labels.txt.")],
     out: Out = Path("parser_head.npz"),
-    epochs: Annotated[int, Option(min=1)] = 16,
+    epochs: Annotated[int, Option(min=1)] = 10,
     seed: Annotated[int, Option(min=0)] = 0,
     as_json: AsJson = False,
     home: Annotated[Path, Option(hidden=True)] = DEFAULT_HOME,

@@ -22,7 +22,8 @@ from outfitter.settings import Encoders
 from outfitter.workers import Workers
 from outfitter_models.arrays import Array, spans
 from outfitter_models.encoders import CPU, PictureEncoder, TextEncoder, batch_size, prefetched
-from outfitter_models.parser import PHOTO_SIDE, Head, Parser, at_most_photo_size, garments_in
+from outfitter_models.parser import PHOTO_SIDE, Parser, at_most_photo_size, garments_in
+from outfitter_models.parser_networks import Head
 from outfitter_models.pictures import PictureError, open_picture
 from outfitter_models.team import Team
 
@@ -145,8 +146,7 @@ def _encode_photos(
         PictureEncoder(encoders.picture, encoders.picture_size, device),
     )
     for photos, problems in _decoded(batches, PHOTO_SIDE, at_most_photo_size):
-        masks = parser.masks(photos) if photos else []
-        worn = [list(garments_in(photo, mask)) for photo, mask in zip(photos, masks, strict=True)]
+        worn = [list(garments_in(photo, mask)) for photo, mask in zip(photos, parser.masks(photos), strict=True)]
         cut_outs = [encoder.prepare(garment.picture) for garments in worn for garment in garments]
         vectors = np.split(encoder.encode(cut_outs) if cut_outs else np.zeros(0), np.cumsum(list(map(len, worn))))
         yield _results(problems, vectors, [[garment.slot for garment in garments] for garments in worn])

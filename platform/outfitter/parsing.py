@@ -11,18 +11,9 @@ from outfitter.files import replacing
 from outfitter.progress import log, step
 from outfitter.shop.articles import picture_files
 from outfitter_models.arrays import Array, spans
-from outfitter_models.parser import (
-    BACKBONE,
-    BOTTOM,
-    CLASSES,
-    FULL_BODY,
-    OUTERWEAR,
-    SIZE,
-    TOP,
-    Head,
-    Parser,
-)
-from outfitter_models.parser_training import fit_head, overlaps
+from outfitter_models.parser import BACKBONE, SIZE, Parser
+from outfitter_models.parser_networks import BOTTOM, CLASSES, FULL_BODY, OUTERWEAR, TOP, Head
+from outfitter_models.parser_training import fit_parser, overlaps, untrained_parser
 from outfitter_models.pictures import MAX_PIXELS, PictureError, open_picture
 
 HELD_OUT_EVERY = 5
@@ -66,7 +57,7 @@ def parse_photos(photos: Path, out: Path, head: Path | None) -> dict[str, int]:
                 readable[path] = open_picture(path, at_least=MAX_PIXELS)
             except PictureError as error:
                 log.warning("Skipped %s: %s", path, error)
-        for path, mask in zip(readable, parser.masks(list(readable.values())) if readable else [], strict=True):
+        for path, mask in zip(readable, parser.masks(list(readable.values())), strict=True):
             with replacing(out / path.relative_to(photos.resolve()).with_suffix(".png")) as scratch:
                 Image.fromarray(mask).save(scratch, "PNG")
         written += len(readable)
@@ -91,18 +82,13 @@ def train_parser(folder: Path, out: Path, epochs: int, seed: int) -> dict[str, f
 
     training = [i for i in range(len(paths)) if i % HELD_OUT_EVERY]
     with loading(BACKBONE):
-        parser = Parser(Head())
+        parser = untrained_parser(seed)
     with step(f"Training on {len(training)} photos"):
-        parser.head = fit_head(
-            parser, [photos[i] for i in training], [truths[i] for i in training], classes, epochs, seed
-        )
+        fit_parser(parser, [photos[i] for i in training], [truths[i] for i in training], classes, epochs, seed)
     with replacing(out) as scratch, scratch.open("wb") as file:
         parser.head.save(file)
-    unseen = photos[::HELD_OUT_EVERY]
-    return overlaps(
-        [mask for span in spans(len(unseen), 8) for mask in parser.masks(unseen[span])],
-        [classes[mask] for mask in truths[::HELD_OUT_EVERY]],
-    )
+    predicted = load_parser(out).masks(photos[::HELD_OUT_EVERY])
+    return overlaps(predicted, [classes[mask] for mask in truths[::HELD_OUT_EVERY]])
 
 
 def _pictures_in(folder: Path) -> list[Path]:

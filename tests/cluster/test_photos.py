@@ -27,7 +27,7 @@ def test_a_trained_head_parses_photos_and_mines_their_pairs(tmp_path):
         Image.fromarray((cloth * np.repeat([2, 1], 224)[:, None]).astype(np.uint8)).save(
             shop / "masks" / f"{number}.png"
         )
-    scores = train_parser(shop, shop / "head.npz", epochs=60, seed=0)
+    scores = train_parser(shop, shop / "head.npz", epochs=40, seed=0)
     assert min(scores["top"], scores["bottom"]) > 0.8
 
     (shop / "photos" / "broken.jpg").write_text("no picture")

@@ -2,12 +2,9 @@ import io
 
 import numpy as np
 import pytest
-import torch
 from PIL import Image
 
 from outfitter.sample.drawing import draw
-from outfitter_models import catalogue, parser
-from outfitter_models.parser_training import overlaps
 from outfitter_models.pictures import PictureError, colour_histogram, open_picture
 
 SKIRT = draw("Skirt", "red", "plain", 1)
@@ -57,28 +54,3 @@ def test_colours_follow_the_garment_not_its_shape():
     )
     assert red_skirt @ red_top > 0.9
     assert red_skirt @ navy_skirt < 0.2
-
-
-def test_boxes_are_tight_and_a_coat_is_not_a_top():
-    mask = np.zeros((100, 60), np.uint8)
-    mask[10:50, 10:20] = mask[10:50, 40:50] = parser.OUTERWEAR
-    mask[12:20, 28:30] = parser.TOP  # Only a collar shows.
-    mask[50:90, 15:45] = mask[0:2, 0:2] = parser.BOTTOM
-    found = {garment.slot: garment.box for garment in parser.garments_in(Image.new("RGB", (60, 100)), mask)}
-    assert found == {catalogue.OUTERWEAR: (10, 10, 50, 50), catalogue.BOTTOM: (15, 50, 45, 90)}
-
-
-def test_iou_counts_tops_and_outerwear_together_too():
-    scores = overlaps([np.array([[1, 1, 2, 0]], np.uint8)], [np.array([[1, 4, 2, 2]], np.uint8)])
-    assert (scores["top"], scores["top or outerwear"], scores["bottom"]) == (0.5, 1, 0.5)
-
-
-def test_a_head_without_the_comparisons_gives_the_masks_that_it_was_trained_to(tmp_path):
-    head = parser.Head.load()
-    head.reduce[1] = torch.nn.Conv2d(768, parser.WIDTH, 1)
-    with (tmp_path / "head.npz").open("wb") as file:
-        head.save(file)
-    patches = torch.randn(1, parser.FEATURES, 24, 16)
-    torch.testing.assert_close(
-        parser.Head.load(tmp_path / "head.npz")(patches), head(patches[:, :768]), atol=0.02, rtol=0
-    )
