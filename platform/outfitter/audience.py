@@ -70,7 +70,8 @@ def _chances(known: Range, customers: Customers, article: int) -> Array:
     rivals = known.personal.recommend(customers, 1, others, keep=50)
     total = logsumexp(np.column_stack([own, np.where(rivals.article >= 0, rivals.score, -np.inf)]), axis=1)
     returned = [article in returned_articles(customers.histories.of_customer(i)) for i in range(len(own))]
-    return np.where(returned, -np.inf, np.exp(own - total))
+    # Someone who has never done anything would get a stranger's share, but there is no sign of a next purchase.
+    return np.where(returned, -np.inf, np.exp(own - total) * (np.diff(customers.histories.offsets) > 0))
 
 
 @compiled

@@ -191,7 +191,9 @@ def test_a_restore_does_not_bring_back_an_erased_customer(built):
     assert recommender.writer.journal.count() == 0
 
 
-@pytest.mark.parametrize("method", ["repurchase", "als", "svd", "tfidf", "picture", "picture-text", "clusters"])
+@pytest.mark.parametrize(
+    "method", ["repurchase", "most-bought", "als", "svd", "tfidf", "picture", "picture-text", "clusters"]
+)
 def test_every_method_exports_for_the_customers_named(built, tmp_path, method):
     from outfitter.export import export_personal
 
@@ -206,7 +208,7 @@ def test_the_evaluation_reports_every_method_in_one_file(built, tmp_path):
     results, report = evaluate(built.shop, Plan(folds=2, fits=1), Home(built.home), tmp_path)
     assert json.loads((tmp_path / "results.json").read_text())["folds"] == results["folds"]
     assert [fold["from"] for fold in results["folds"]] == ["2026-09-07", "2026-09-14"]
-    assert len(results["personal"]["methods"]) == 9
+    assert len(results["personal"]["methods"]) == 10
     assert results["personal"]["against"]["map"][0]["ratio"] > 1
     outfits = results["outfits"]["methods"]
     assert outfits["outfitter"]["auc"] > 0.8 > 0.65 > outfits["random"]["auc"] > outfits["incompatible"]["auc"]

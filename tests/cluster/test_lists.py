@@ -130,6 +130,7 @@ def test_an_audience_holds_only_customers_who_consent(embedded, built):
     assert len(names) == 30
     assert names <= set(customers.filter("consent")["customer_id"])
     assert (np.diff([prospect["score"] for prospect in found]) <= 0).all()
+    assert names <= set(built.sales["customer_id"])
     womens = built.sales.join(built.articles.filter(audience="women"), "article_id", "semi")["customer_id"]
     assert len(names & set(womens)) >= 27
 
