@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from outfitter_models.arrays import Array, spans
-from outfitter_models.parser import EDGE_SIZE, MASK_SIZE, Parser, two_views
+from outfitter_models.parser import EDGE_SIZE, MASK_SIZE, PHOTOS_AT_ONCE, Parser, two_views
 from outfitter_models.parser_networks import CLASSES, FULL_BODY, OUTERWEAR, TOP, WIDTH, Head
 
 # Left alone, the head takes most doubtful skirts for dresses, and their photos would give no pair.
@@ -97,7 +97,7 @@ def _batches(count: int, size: int, epochs: int) -> list[Tensor]:
 
 @torch.no_grad()
 def _in_batches(count: int, compute: Callable[[slice], Sequence[Tensor]]) -> list[Tensor]:
-    return [torch.cat(parts) for parts in zip(*map(compute, spans(count, 4)), strict=True)]
+    return [torch.cat(parts) for parts in zip(*map(compute, spans(count, PHOTOS_AT_ONCE["cpu"])), strict=True)]
 
 
 def _resized(masks: Sequence[Array], size: tuple[int, int], device: torch.device) -> Tensor:
