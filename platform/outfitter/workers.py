@@ -110,6 +110,8 @@ def _on_worker(work: Any) -> None:
             if rank == 0:
                 torch.save(state, Path(folder, CHECKPOINT_FILE))
             ray.train.report({}, ray.train.Checkpoint.from_directory(folder) if rank == 0 else None)
+        # `report` only queues. Until the controller has taken it, a worker's death loses this checkpoint and one more.
+        ray.train.get_all_reported_checkpoints()
 
     restored = ray.train.get_checkpoint()
     team = Team(rank, context.get_world_size(), ray.train.torch.get_device(), save, _load(restored) if restored else {})

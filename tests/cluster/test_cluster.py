@@ -55,7 +55,7 @@ def job(tmp_path_factory):
 def test_two_workers_end_with_identical_weights_though_one_died(job):
     result = json.loads((job / "result.json").read_text())
     assert result["size"] == 2
-    assert result["resumed_after"] in (2, 3)
+    assert result["resumed_after"] == 3
     np.testing.assert_equal(*(torch.load(job / f"{rank}.pt", weights_only=False) for rank in (0, 1)))
 
 
