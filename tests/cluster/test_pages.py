@@ -81,6 +81,18 @@ def test_the_console_asks_for_a_key(production, page):
     expect(page.locator(".ids a")).to_have_count(24)
 
 
+def test_the_api_reference_takes_a_key_and_loads_nothing_from_elsewhere(production, page):
+    elsewhere = []
+    page.route(
+        lambda url: not url.startswith(production.url),
+        lambda route: (elsewhere.append(route.request.url), route.abort()),
+    )
+    page.goto(f"{production.url}/docs")
+    expect(page.get_by_text("/v1/events", exact=True)).to_be_visible()
+    expect(page.get_by_role("button", name="Authorize", exact=True)).to_be_visible()
+    assert elsewhere == []
+
+
 def test_the_manuals_shell_examples_run(embedded, built, tmp_path):
     program("curl")
     (tmp_path / "photo.jpg").write_bytes(built.picture(built.bottoms[0]))
