@@ -16,12 +16,18 @@ from pymilvus import DataType, MilvusClient, MilvusException
 from outfitter.errors import UnavailableError
 from outfitter.home import Home
 from outfitter_models.arrays import Array, spans
-from outfitter_models.catalogue import AUDIENCES_MIX, Catalogue
+from outfitter_models.catalogue import AUDIENCES_MIX, NO_SLOT, SLOT_COUNT, Catalogue
 
 SEARCH_TIMEOUT_S, FILL_TIMEOUT_S, START_TIMEOUT_S = 2, 600, 60
 RESTART_AFTER_S = 2
 # Searching this widely finds all but a sliver of the exact neighbours.
 SEARCH_BREADTH = 128
+# A search reads only the partitions that it names, whereas a filter is applied to every row.
+PARTITIONS = {
+    (slot, audience): f"slot_{slot - NO_SLOT}_audience_{audience}"
+    for slot in range(NO_SLOT, SLOT_COUNT)
+    for audience in range(len(AUDIENCES_MIX))
+}
 
 
 def milvus_uri() -> str | None:
@@ -51,32 +57,34 @@ class Index:
             if client.has_collection(name, timeout=SEARCH_TIMEOUT_S):
                 client.load_collection(name, timeout=FILL_TIMEOUT_S)
                 count = client.query(name, "row >= 0", ["count(*)"], consistency_level="Strong", timeout=FILL_TIMEOUT_S)
-                if count[0]["count(*)"] == catalogue.size:
+                partitions = client.list_partitions(name, timeout=SEARCH_TIMEOUT_S)
+                if count[0]["count(*)"] == catalogue.size and set(PARTITIONS.values()) <= set(partitions):
                     return
                 client.drop_collection(name, timeout=FILL_TIMEOUT_S)
             self._create(name, {field: values.shape[1] for field, values in vectors.items()})
-            columns = {
-                "row": np.arange(catalogue.size),
-                "slot": catalogue.slot,
-                "audience": catalogue.audience,
-                **vectors,
-            }
-            for span in spans(catalogue.size, 4000):
-                cells = zip(*(values[span].tolist() for values in columns.values()), strict=True)
-                client.insert(name, [dict(zip(columns, row, strict=True)) for row in cells], timeout=FILL_TIMEOUT_S)
+            columns = {"row": np.arange(catalogue.size), **vectors}
+            for (slot, audience), partition in PARTITIONS.items():
+                client.create_partition(name, partition, timeout=FILL_TIMEOUT_S)
+                rows = np.flatnonzero((catalogue.slot == slot) & (catalogue.audience == audience))
+                for span in spans(len(rows), 4000):
+                    cells = zip(*(values[rows[span]].tolist() for values in columns.values()), strict=True)
+                    records = [dict(zip(columns, row, strict=True)) for row in cells]
+                    client.insert(name, records, FILL_TIMEOUT_S, partition)
             client.flush(name, timeout=FILL_TIMEOUT_S)
             client.load_collection(name, timeout=FILL_TIMEOUT_S)
 
     def search(self, release: str, field: str, queries: Array, slot: int | None, audience: int | None, k: int) -> Array:
-        """Rows of the release, (queries, k), nearest first and padded with -1. Only numbers enter the filter."""
-        conditions = [] if slot is None else [f"slot == {int(slot)}"]
-        if audience is not None:
-            conditions.append(f"audience in {np.flatnonzero(AUDIENCES_MIX[audience]).tolist()}")
+        """Rows of the release, (queries, k), nearest first and padded with -1."""
+        partitions = [
+            partition
+            for (its_slot, its_audience), partition in PARTITIONS.items()
+            if slot in (None, its_slot) and (audience is None or AUDIENCES_MIX[audience, its_audience])
+        ]
         with self._answering():
             results = self.client.search(
                 self.prefix + release,
                 queries.tolist(),
-                " and ".join(conditions),
+                partition_names=partitions,
                 limit=k,
                 output_fields=["row"],  # Milvus Lite would otherwise send back the vectors.
                 anns_field=field,
@@ -99,8 +107,6 @@ class Index:
     def _create(self, name: str, widths: Mapping[str, int]) -> None:
         schema, indexes = MilvusClient.create_schema(), MilvusClient.prepare_index_params()
         schema.add_field("row", DataType.INT64, is_primary=True)
-        schema.add_field("slot", DataType.INT64)
-        schema.add_field("audience", DataType.INT64)
         for field, width in widths.items():
             schema.add_field(field, DataType.FLOAT_VECTOR, dim=width)
             indexes.add_index(field, index_type="HNSW", metric_type="L2", params={"M": 16, "efConstruction": 100})

@@ -21,6 +21,10 @@ def test_a_releases_collection_is_searched_by_slot_and_audience(built, monkeypat
     rows = np.flatnonzero(known.catalogue.suiting(WOMEN, TOP))
     with nullcontext(URI) if URI else milvus_lite(home) as uri:
         index = Index(home, uri)
+        # A whole collection in another layout must be filled afresh.
+        rows_only = [{"row": row, "vector": [0.0, 1.0]} for row in range(known.catalogue.size)]
+        index.client.create_collection(index.prefix + known.release.name, 2, primary_field_name="row")
+        index.client.insert(index.prefix + known.release.name, rows_only)
         for _ in range(2):
             fill_index(index, known)
         for field, vectors in index_vectors(known, np.arange(known.catalogue.size)).items():
