@@ -5,7 +5,6 @@ import os
 import secrets
 import signal
 import sys
-import tempfile
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -86,10 +85,9 @@ def _start_private(stack: ExitStack, resources: Mapping[str, int]) -> None:
 
     # Ray asks cloud metadata addresses where it runs unless this file is in HOME, so its processes get a HOME of
     # their own, and are told where the real caches are.
-    stand_in_home = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="outfitter-")))
+    stand_in_home = stack.enter_context(ending_new_processes())
     (stand_in_home / "ray_bootstrap_config.yaml").write_text("{}")
     inherited = {"XDG_CACHE_HOME": str(Path.home() / ".cache"), "PYTHONUSERBASE": str(Path.home() / ".local")}
-    stack.enter_context(ending_new_processes())
     with environment(inherited | dict(os.environ) | {"HOME": str(stand_in_home)}):
         ray.init(
             address="local",

@@ -5,12 +5,14 @@ mark in its environment, and a watcher kills those that bear it once its pipe fr
 """
 
 import os
-import secrets
 import select
+import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import psutil
 
@@ -19,14 +21,15 @@ LOOK_EVERY_S = 2
 
 
 @contextmanager
-def ending_new_processes() -> Iterator[None]:
-    mark = secrets.token_hex(8)
+def ending_new_processes() -> Iterator[Path]:
+    """Yields a temporary folder for the processes, which goes when they do. Its path is the mark."""
+    mark = tempfile.mkdtemp(prefix="outfitter-")
     command = [sys.executable, "-m", __name__, mark]
     # An outer block's watcher must not kill this one before it has swept.
     unmarked = os.environ | {MARK: ""}
     watcher = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True, env=unmarked)
     with watcher, environment({MARK: mark}):
-        yield
+        yield Path(mark)
 
 
 @contextmanager
@@ -64,6 +67,7 @@ def _watch(mark: str) -> None:
         for process in started | _marked(mark, psutil.process_iter()):
             with suppress(psutil.Error):
                 process.kill()
+    shutil.rmtree(mark, ignore_errors=True)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,6 @@
 import logging
 import os
 import socket
-import tempfile
 import threading
 import time
 from collections.abc import Callable
@@ -33,12 +32,11 @@ def serve_home(home: Home, host: str, port: int, replicas: int, ready: Callable[
         raise OutfitterError("With RAY_ADDRESS, set OUTFITTER_MILVUS_URI too: Milvus Lite serves only this machine")
     with ExitStack() as stack:
         stack.enter_context(home.exclusively("serve"))
-        stack.enter_context(ending_new_processes())
+        folder = stack.enter_context(ending_new_processes())
         with step("Starting the server"):
             online.load(home)
             uri = uri or stack.enter_context(milvus_lite(home))
             if not is_external():
-                folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="outfitter-"))
                 os.environ.update(fast_ingress(folder) | dict(os.environ))
             # Ray starts a worker for each CPU that it is told of, so this has one ready for each deployment.
             stack.enter_context(cluster(num_cpus=4 + replicas))

@@ -3,6 +3,7 @@
 import signal
 import threading
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -115,8 +116,11 @@ def test_building_beside_a_server_repeats_the_model_and_fails_no_request(built):
 
         server.record("survivor", built.tops[1])
         started = server.processes()
+        folders = {Path(p.cmdline()[-1]) for p in started if "outfitter.reaper" in p.cmdline()}
+        assert [folder.is_dir() for folder in folders] == [True, True]
         server.kill()
         eventually(lambda: none_left(started), 30)
+        assert not any(folder.exists() for folder in folders)
         server.start()
         assert server.history("survivor") == [(built.tops[1], 1)]
         assert top not in server.ids("/v1/customers/a/recommendations", k=500)
