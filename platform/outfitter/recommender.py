@@ -215,9 +215,10 @@ class Recommender:
         )
         allowed = self._allowed_for(stock, options, customer)
         shortlist = self._shortlist(stock, question)
-        if len(_allowed_of(shortlist, allowed)) < 2 * options.k and not shortlist.exhaustive:
-            shortlist = self.finder.shortlist(question, allowed, options.k)
         kept = _allowed_of(shortlist, allowed)
+        if len(kept) < 2 * options.k and not shortlist.exhaustive:
+            shortlist = self.finder.shortlist(question, allowed, options.k)
+            kept = _allowed_of(shortlist, allowed)
         rows, scores = shortlist.rows, shortlist.scores[kept]
         if len(customer.histories.entries) or customer.traits.any():
             with self.timed("ranking"):

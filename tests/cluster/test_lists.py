@@ -18,12 +18,14 @@ def test_the_endpoint_export_and_python_agree(server, built, tmp_path):
     run("export", "personal", "--home", server.home, "--out", tmp_path / "personal.csv")
     run("export", "complements", "--home", server.home, "--out", tmp_path / "tops.csv")
     personal, tops = predictions(tmp_path / "personal.csv"), predictions(tmp_path / "tops.csv")
-    assert len(tops) == built.articles.filter(slot="bottom").height
+    recommender = Recommender.open(server.home)
+    assert set(tops) == set(recommender.stocks.get().articles.filter(slot="bottom")["article_id"])
+    assert set(tops) >= set(built.articles.filter(slot="bottom")["article_id"])
     for customer in built.buyers[:40]:
         assert server.ids(f"/v1/customers/{customer}/recommendations") == personal[customer]
     for bottom in built.bottoms:
         assert server.ids(f"/v1/articles/{bottom}/complements") == tops[bottom]
-    similar = Recommender.open(server.home).similar(built.tops[0])
+    similar = recommender.similar(built.tops[0])
     assert server.ids(f"/v1/articles/{built.tops[0]}/similar") == [item.article_id for item in similar.items]
 
 
