@@ -9,11 +9,13 @@ import time
 from contextlib import suppress
 
 import httpx
+import numpy as np
 import polars as pl
 import psutil
 import pytest
 
 from outfitter.index import free_port
+from outfitter_models.history import ENTRY, Customers, Histories
 
 OUTFITTER = [sys.executable, "-m", "outfitter"]
 
@@ -45,6 +47,22 @@ def drop_words(shop):
     """Without names and descriptions, a sample shop needs no text encoder."""
     articles = pl.read_csv(shop / "articles.csv", infer_schema=False)
     articles.drop("prod_name", "detail_desc").write_csv(shop / "articles.csv")
+
+
+def shopper(fitted, *done, age=None):
+    """`done` is (article, days ago, kind), oldest first."""
+    entries = np.zeros(len(done), ENTRY)
+    for entry, (article, days_ago, kind) in zip(entries, done, strict=True):
+        entry["article"], entry["day"], entry["kind"], entry["quantity"] = (
+            article,
+            fitted.fold.days.start - days_ago,
+            kind,
+            1,
+        )
+    traits, segment = fitted.model.vocabulary.traits_of({"age": age})
+    return Customers(
+        Histories(np.array([0, len(done)]), entries), np.array([traits], np.float32), np.array([segment], np.int32)
+    )
 
 
 def predictions(path):

@@ -35,13 +35,13 @@ class Unpacker:
         self.rows = np.argsort(keys).astype(np.int32)
         self.keys = keys[self.rows]
 
-    def histories(self, packed: Sequence[bytes], longest: int = MAX_HISTORY) -> Histories:
+    def histories(self, packed: Sequence[bytes]) -> Histories:
         """Each value may be several histories of one customer laid end to end. They are merged."""
         offsets = offsets_of(np.array([len(value) // PACKED.itemsize for value in packed]))
         records = np.frombuffer(b"".join(packed), PACKED)
         entries = np.zeros(len(records), ENTRY)
         _unpack(records, self.keys, self.rows, entries)
-        return merged(Histories(offsets, entries), longest)
+        return merged(Histories(offsets, entries))
 
 
 @compiled
@@ -55,7 +55,7 @@ def _unpack(records: Array, keys: Array, rows: Array, entries: Array) -> None:
 
 
 @compiled
-def merged(histories: Histories, longest: int) -> Histories:
+def merged(histories: Histories) -> Histories:
     """Sort each customer's entries and keep the latest. Of two for one day, article and kind, the larger count stands.
 
     So an event that has since arrived in the shop's files counts once.
@@ -74,7 +74,7 @@ def merged(histories: Histories, longest: int) -> Histories:
             else:
                 entries[end] = run[i]
                 end, previous = end + 1, i
-        if end - start > longest:
-            entries[start : start + longest] = entries[end - longest : end].copy()
-        offsets[customer + 1] = min(end, start + longest)
+        if end - start > MAX_HISTORY:
+            entries[start : start + MAX_HISTORY] = entries[end - MAX_HISTORY : end].copy()
+        offsets[customer + 1] = min(end, start + MAX_HISTORY)
     return Histories(offsets, entries[: offsets[-1]])

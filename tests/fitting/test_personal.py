@@ -13,25 +13,10 @@ from outfitter.evaluation.plan import Plan
 from outfitter.sample.world import COLOUR_NAMES
 from outfitter.shop import day_of, read_shop
 from outfitter.workers import InProcess
-from outfitter_models.history import ENTRY, PURCHASE, RETURN, Customers, Histories
+from outfitter_models.history import PURCHASE, RETURN
 from outfitter_models.selection import select
 from outfitter_models.sources import SOURCES
-
-
-def shopper(fitted, *done, age=None):
-    """`done` is (article, days ago, kind), oldest first."""
-    entries = np.zeros(len(done), ENTRY)
-    for entry, (article, days_ago, kind) in zip(entries, done, strict=True):
-        entry["article"], entry["day"], entry["kind"], entry["quantity"] = (
-            article,
-            fitted.fold.days.start - days_ago,
-            kind,
-            1,
-        )
-    traits, segment = fitted.model.vocabulary.traits_of({"age": age})
-    return Customers(
-        Histories(np.array([0, len(done)]), entries), np.array([traits], np.float32), np.array([segment], np.int32)
-    )
+from support import shopper
 
 
 def recommend(fitted, customers, k=12, allowed=None):

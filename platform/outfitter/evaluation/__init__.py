@@ -6,6 +6,7 @@ from typing import Any
 
 from outfitter.embeddings import embed
 from outfitter.errors import OutfitterError
+from outfitter.evaluation.audiences import AudienceEvaluation
 from outfitter.evaluation.complements import ComplementEvaluation
 from outfitter.evaluation.folds import folds_of
 from outfitter.evaluation.personal import PersonalEvaluation
@@ -32,11 +33,13 @@ def evaluate(folder: Path, plan: Plan, home: Home, out: Path) -> tuple[dict[str,
     periods = plan.periods(shop) if shop.days else []
     with step("Encoding pictures and descriptions"):
         embeddings = embed(shop, InProcess())
-    personal, baskets, outfits = PersonalEvaluation(shop, plan), ComplementEvaluation(plan), ComplementEvaluation(plan)
+    personal, audiences = PersonalEvaluation(shop, plan), AudienceEvaluation(plan)
+    baskets, outfits = ComplementEvaluation(plan), ComplementEvaluation(plan)
     own = OwnFeatures(OnlineStore(home).feast if home.feature_repo.exists() else None)
     folds, importance = [], {}
     for fold in folds_of(shop, embeddings, plan, own) if periods else ():
         personal.add(fold)
+        audiences.add(fold)
         baskets.add_baskets(fold)
         days = {"from": str(day_of(fold.days[0])), "to": str(day_of(fold.days[-1]))}
         folds.append(days | {"served": fold.model.summary.personal_model})
@@ -44,7 +47,8 @@ def evaluate(folder: Path, plan: Plan, home: Home, out: Path) -> tuple[dict[str,
     for seed in range(plan.seeds if shop.outfits.height else 0):
         outfits.add_outfits(shop, embeddings, shop.settings.seed + seed)
 
-    measured = {"personal": personal.results(), "baskets": baskets.results(), "outfits": outfits.results()}
+    measured = {"personal": personal.results(), "audiences": audiences.results()}
+    measured |= {"baskets": baskets.results(), "outfits": outfits.results()}
     if not any(measured.values()):
         raise OutfitterError("There is nothing to test on: that takes sales on the test days, or a few hundred outfits")
     results = {"shop": folder.resolve().name, "synthetic": shop.settings.synthetic, "folds": folds, **measured}

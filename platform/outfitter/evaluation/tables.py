@@ -23,6 +23,10 @@ def tables(results: Mapping[str, Any]) -> Iterator[Table]:
         yield _table("MAP@12 by group", "method", methods, GROUPS)
         yield _comparisons("MAP@12 against the strongest baselines", personal["against"])
         yield _table("Candidate sources", "source", personal["sources"], ("candidates", "recall", "map_without"))
+    if audiences := results["audiences"]:
+        title = f"Audiences of {audiences['size']}, for {audiences['articles']:,} articles"
+        yield _table(title, "method", audiences["methods"], tuple(audiences["against"]))
+        yield _comparisons("Audiences against the rules", audiences["against"])
     for part, title in (
         ("outfits", "Tops for unseen bottoms, in outfits"),
         ("baskets", "Tops for bottoms, in later baskets"),
