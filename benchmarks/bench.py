@@ -14,7 +14,8 @@ import psutil
 from load import get, post
 
 from outfitter import snapshots
-from outfitter.index import free_port, milvus_lite
+from outfitter.index import milvus_lite
+from outfitter.ports import free_port
 from outfitter.stock import Stocks
 from outfitter_models.catalogue import BOTTOM
 
@@ -70,7 +71,7 @@ class Bench(ExitStack):
         self.start_stores()
         if self.server is None:
             started, command = time.perf_counter(), [*OUTFITTER, "serve", "--port", self.port]
-            self.server = self.enter_context(running(command, "Serving on", self.home.root / "server.log", self.env))
+            self.server = self.enter_context(running(command, "Serving on http", self.home.root / "server.log", self.env))
             self.start_s = time.perf_counter() - started
             time.sleep(5)
 

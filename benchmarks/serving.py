@@ -13,7 +13,8 @@ from load import burst, get, post
 
 from models import timed
 from outfitter.finder import index_vectors
-from outfitter.index import Index, free_port
+from outfitter.index import Index
+from outfitter.ports import free_port
 from outfitter_models.arrays import closest
 from outfitter_models.catalogue import TOP, WOMEN
 from outfitter_models.sales import SALES_7D
@@ -37,7 +38,7 @@ def against_stock(bench):
 
     bench.start_stores()
     command = [sys.executable, Path(__file__).resolve().with_name("stock.py"), bench.home.root, port := free_port()]
-    with running(command, "Serving on", bench.home.root / "stock.log", bench.env):
+    with running(command, "Serving on http", bench.home.root / "stock.log", bench.env):
         stock, constant = bursts(port), burst(port, itertools.repeat(get("/constant")), 1, SECONDS)
     bench.serve()
     ours = bursts(bench.port)

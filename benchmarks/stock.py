@@ -85,5 +85,5 @@ if __name__ == "__main__":
         )
         serve.start(http_options={"host": "127.0.0.1", "port": int(port)})
         serve.run(serve.deployment(Ingress).bind(*stages))
-        print("Serving on", port, flush=True)
+        print("Serving on", f"http://127.0.0.1:{port}", flush=True)
         threading.Event().wait()

@@ -14,7 +14,7 @@ import polars as pl
 import psutil
 import pytest
 
-from outfitter.index import free_port
+from outfitter.ports import free_port
 from outfitter_models.history import ENTRY, Customers, Histories
 
 OUTFITTER = [sys.executable, "-m", "outfitter"]
@@ -119,7 +119,7 @@ class Server:
                 [*OUTFITTER, "serve", *options], env=os.environ | self.env, stdout=log, stderr=log
             )
         try:
-            eventually(lambda: "Serving on" in self.log.read_text() or self.process.poll() is not None, 300)
+            eventually(lambda: "Serving on http" in self.log.read_text() or self.process.poll() is not None, 300)
             assert self.process.poll() is None, self.log.read_text()
         except BaseException:
             self.stop()

@@ -1,11 +1,9 @@
 """Milvus: one collection for each release, derived from its vectors and never edited."""
 
 import os
-import socket
 import subprocess
 import sys
 import threading
-import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
@@ -15,6 +13,7 @@ from pymilvus import DataType, MilvusClient, MilvusException
 
 from outfitter.errors import UnavailableError
 from outfitter.home import Home
+from outfitter.ports import free_port, listens_within
 from outfitter_models.arrays import Array, spans
 from outfitter_models.catalogue import AUDIENCES_MIX, NO_SLOT, SLOT_COUNT, Catalogue
 
@@ -120,11 +119,6 @@ class Index:
             raise UnavailableError(f"Milvus did not answer: {getattr(error, 'message', error)}") from error
 
 
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return int(probe.getsockname()[1])
-
-
 @contextmanager
 def milvus_lite(home: Home) -> Iterator[str]:
     """Run Milvus Lite on loopback for the length of the block, starting it again if it dies. Yields its address."""
@@ -146,11 +140,8 @@ def milvus_lite(home: Home) -> Iterator[str]:
     watcher = threading.Thread(target=watch)
     try:
         watcher.start()
-        deadline = time.monotonic() + START_TIMEOUT_S
-        while not _listening(port):
-            if time.monotonic() > deadline:
-                raise UnavailableError(f"Milvus Lite did not start. See {log}")
-            time.sleep(0.1)
+        if not listens_within(START_TIMEOUT_S, port):
+            raise UnavailableError(f"Milvus Lite did not start. See {log}")
         yield f"http://127.0.0.1:{port}"
     finally:
         stopping.set()
@@ -158,8 +149,3 @@ def milvus_lite(home: Home) -> Iterator[str]:
         # The index is derived data, and its files survive this.
         process.kill()
         process.wait()
-
-
-def _listening(port: int) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0

@@ -13,7 +13,8 @@ from outfitter import online, store
 from outfitter.cluster import cluster, is_external
 from outfitter.errors import OutfitterError
 from outfitter.home import Home
-from outfitter.index import Index, free_port, milvus_lite, milvus_uri
+from outfitter.index import Index, milvus_lite, milvus_uri
+from outfitter.ports import free_port
 from outfitter.progress import step
 from outfitter.reaper import ending_new_processes
 from outfitter_serve.access import Keys
