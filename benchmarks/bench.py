@@ -71,7 +71,9 @@ class Bench(ExitStack):
         self.start_stores()
         if self.server is None:
             started, command = time.perf_counter(), [*OUTFITTER, "serve", "--port", self.port]
-            self.server = self.enter_context(running(command, "Serving on http", self.home.root / "server.log", self.env))
+            self.server = self.enter_context(
+                running(command, "Serving on http", self.home.root / "server.log", self.env)
+            )
             self.start_s = time.perf_counter() - started
             time.sleep(5)
 
