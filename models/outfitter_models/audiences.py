@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.special import logsumexp
 
 from outfitter_models.arrays import Array, best
-from outfitter_models.history import Customers, Histories, returned_articles
+from outfitter_models.history import PURCHASE, Customers, Histories, returned_articles
 from outfitter_models.personal import Personal
 from outfitter_models.sources import entry_weights
 
@@ -18,35 +18,47 @@ OWN_BUYER_WEIGHT, ACTIVITY_WEIGHT = 20, 1e-4
 
 
 class Buyers(NamedTuple):
-    choices: sparse.csc_array  # (customers, articles): how often and how lately each chose each.
+    """The matrices are (customers, articles), and say how often and how lately."""
+
+    bought: sparse.csc_array
+    browsed: sparse.csc_array
     activity: Array
 
     @classmethod
     def of(cls, batches: Iterable[Histories], personal: Personal) -> "Buyers":
         parts = [_choices(histories, personal) for histories in chain([Histories.joined([])], batches)]
-        choices = sparse.vstack(parts).tocsc()
-        return cls(choices, choices.sum(axis=1))
+        bought, browsed = (sparse.vstack(kind).tocsc() for kind in zip(*parts, strict=True))
+        return cls(bought, browsed, bought.sum(axis=1) + browsed.sum(axis=1))
 
-    def shortlist(self, personal: Personal, article: int, k: int) -> Array:
+    def shortlist(self, personal: Personal, article: int, k: int, exclude_purchased: bool = False) -> Array:
         """Candidates for an audience of `k`: those who chose the article or its kin, and then the most active."""
         catalogue, links = personal.catalogue, personal.market.links
         kinship = np.maximum(catalogue.look @ catalogue.look[article], 0) ** 4
         kinship += (links == article).any(axis=(0, 2)) | (catalogue.product == catalogue.product[article])
         kinship[article] += OWN_BUYER_WEIGHT
         kin = best(kinship, KINDRED)
-        return best(self.choices[:, kin] @ kinship[kin] + ACTIVITY_WEIGHT * self.activity, SHORTLIST + 2 * k)
+        interest = (self.bought[:, kin] + self.browsed[:, kin]) @ kinship[kin] + ACTIVITY_WEIGHT * self.activity
+        if exclude_purchased:
+            interest[self.bought[:, article].nonzero()] = -np.inf
+        return best(interest, SHORTLIST + 2 * k)
 
 
-def demand(personal: Personal, customers: Customers, article: int) -> Array:
-    """How much each customer buys, times the article's share of it. Minus infinity for those who returned it."""
+def demand(personal: Personal, customers: Customers, article: int, exclude_purchased: bool = False) -> Array:
+    """How much each customer buys, times the article's share of it. Minus infinity for those not to be told of it."""
     own = personal.scores(customers, np.array([article]))[:, 0]
     rivals = personal.recommend(customers, 1, np.arange(personal.catalogue.size) != article, keep=RIVALS)
     total = logsumexp(np.column_stack([own, np.where(rivals.article >= 0, rivals.score, -np.inf)]), axis=1)
+    bought, browsed = _choices(customers.histories, personal)
+    expected = np.exp(own - total) * (bought + browsed).sum(axis=1)
+    if exclude_purchased:
+        expected[bought[:, article].nonzero()] = -np.inf
     returned = [article in returned_articles(customers.histories.of_customer(i)) for i in range(len(own))]
-    return np.where(returned, -np.inf, np.exp(own - total) * _choices(customers.histories, personal).sum(axis=1))
+    return np.where(returned, -np.inf, expected)
 
 
-def _choices(histories: Histories, personal: Personal) -> sparse.csr_array:
-    weights = entry_weights(histories.entries, personal.market.now)
+def _choices(histories: Histories, personal: Personal) -> list[sparse.csr_array]:
+    """What was bought, and what was browsed."""
+    weights, owners = entry_weights(histories.entries, personal.market.now), histories.owners()
+    articles, bought = histories.entries["article"], histories.entries["kind"] == PURCHASE
     shape = histories.customers, personal.catalogue.size
-    return sparse.csr_array((weights, (histories.owners(), histories.entries["article"])), shape)
+    return [sparse.csr_array((weights[kept], (owners[kept], articles[kept])), shape) for kept in (bought, ~bought)]

@@ -8,7 +8,7 @@ import polars as pl
 from outfitter import erasure
 from outfitter.home import Home
 from outfitter.profiles import OnlineProfiles, stored_profiles, stored_together
-from outfitter.queries import Prospect
+from outfitter.queries import AudienceOptions, Prospect
 from outfitter.stock import Range
 from outfitter_models.arrays import best
 from outfitter_models.audiences import Buyers, demand
@@ -20,15 +20,14 @@ class Audiences:
         self.home, self.lock = home, threading.Lock()
         self.cached: tuple[object, pl.Series, Buyers] | None = None
 
-    def of(self, known: Range, article: int, k: int) -> list[Prospect]:
+    def of(self, known: Range, article: int, options: AudienceOptions) -> list[Prospect]:
         names, buyers = self._everyone(known)
-        shortlist = names[buyers.shortlist(known.personal, article, k)]
+        shortlist = names[buyers.shortlist(known.personal, article, options.k, options.exclude_purchased)]
         shortlist = shortlist.filter(~erasure.erased_among(self.home, shortlist))
-
         if shortlist.is_empty():
             return []
-        chances = demand(known.personal, self._customers(known, shortlist), article)
-        return [Prospect(shortlist[int(i)], float(chances[i])) for i in best(chances, k)]
+        chances = demand(known.personal, self._customers(known, shortlist), article, options.exclude_purchased)
+        return [Prospect(shortlist[int(i)], float(chances[i])) for i in best(chances, options.k)]
 
     @cached_property
     def _online(self) -> OnlineProfiles:

@@ -9,7 +9,7 @@ import numpy as np
 from outfitter.audience import Audiences
 from outfitter.errors import UnavailableError
 from outfitter.names import Audience, Slot
-from outfitter.queries import Prospect, Seen
+from outfitter.queries import AudienceOptions, Prospect, Seen
 from outfitter.shortlists import ALSO_BOUGHT, BEST_SELLER, LOOK_ALIKE, Question, Shortlist
 from outfitter.stock import Range, Stocks
 from outfitter_models.arrays import Array, best, closest, unit
@@ -83,9 +83,9 @@ class Finder:
         looks = compose(known.complements, query, _fitted(allowed, known.catalogue.size), count)
         return [([known.ids[row] for row in rows], score) for rows, score in looks]
 
-    def audience(self, release: str, article_id: str, k: int) -> list[Prospect]:
+    def audience(self, release: str, article_id: str, options: AudienceOptions) -> list[Prospect]:
         known = self.stocks.get(release).range
-        return self.audiences.of(known, known.row(article_id), k)
+        return self.audiences.of(known, known.row(article_id), options)
 
     def see(self, release: str, photo: bytes, of: Slot | None, audience: Audience | None) -> tuple[Array, Seen]:
         return self.sight.garment_in(self.stocks.get(release).range, photo, of, audience)

@@ -64,6 +64,12 @@ class OutfitOptions(Input):
     release: Id | None = None
 
 
+class AudienceOptions(Input):
+    k: int = Field(DEFAULT_K, ge=1, le=MAX_K)
+    exclude_purchased: bool = Field(False, description="Leave out those who have bought the article.")
+    release: Id | None = None
+
+
 class Interaction(Input):
     article_id: Id
     type: EventType = "purchase"

@@ -16,10 +16,11 @@ from outfitter.filters import HIDDEN
 from outfitter.finder import Finder
 from outfitter.home import Home
 from outfitter.journal import pack_entries
-from outfitter.names import AUDIENCES, DEFAULT_COMPLEMENT_DIVERSITY, DEFAULT_K, MAX_K, SLOTS
+from outfitter.names import AUDIENCES, DEFAULT_COMPLEMENT_DIVERSITY, MAX_K, SLOTS
 from outfitter.profiles import OnlineProfiles
 from outfitter.queries import (
     ArticleOptions,
+    AudienceOptions,
     AudienceReply,
     ComplementOptions,
     Item,
@@ -149,12 +150,12 @@ class Recommender:
             looks.append(Look(round(score, 4), describe(stock, items) if options.details else items))
         return OutfitReply(looks, release=stock.release.name, request_id=_request_id())
 
-    def audience(self, article_id: str, k: int = DEFAULT_K, release: str | None = None) -> AudienceReply:
+    def audience(self, article_id: str, options: AudienceOptions | None = None, **keywords: Any) -> AudienceReply:
         """The consenting customers most likely to want the article."""
-        options = checked(Options, {"k": k, "release": release})
+        options = options or checked(AudienceOptions, keywords)
         stock = self.stocks.servable(options.release)
         stock.range.row(article_id)
-        customers = self.finder.audience(stock.release.name, article_id, options.k)
+        customers = self.finder.audience(stock.release.name, article_id, options)
         return AudienceReply(customers, release=stock.release.name, request_id=_request_id())
 
     def history(self, customer_id: str) -> Reply:

@@ -9,7 +9,7 @@ import orjson
 from fastapi import APIRouter, Depends, Path, Query, Request, Response, UploadFile
 from pydantic import Field
 
-from outfitter.names import DEFAULT_K, MAX_K
+from outfitter.names import MAX_K
 from outfitter.queries import (
     MAX_BATCH,
     MAX_CUSTOMERS,
@@ -17,6 +17,7 @@ from outfitter.queries import (
     Answer,
     ArticleEdit,
     ArticleOptions,
+    AudienceOptions,
     AudienceReply,
     ComplementOptions,
     Event,
@@ -155,14 +156,9 @@ async def outfit(request: Request, article_id: PathId, options: Annotated[Outfit
 
 
 @router.get(f"{ARTICLE}/audience", response_model=AudienceReply, dependencies=ADMIN, tags=["lists"])
-async def audience(
-    request: Request,
-    article_id: PathId,
-    k: Annotated[int, Query(ge=1, le=MAX_K)] = DEFAULT_K,
-    release: Id | None = None,
-) -> Response:
+async def audience(request: Request, article_id: PathId, options: Annotated[AudienceOptions, Query()]) -> Response:
     """The consenting customers most likely to want the article."""
-    return send(request, await answer(service(request).recommender.audience, article_id, k, release))
+    return send(request, await answer(service(request).recommender.audience, article_id, options))
 
 
 @router.post("/v1/photos/complements", response_model=PhotoReply, dependencies=READ, tags=["lists"])

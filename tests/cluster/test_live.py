@@ -95,6 +95,20 @@ def test_an_added_article_appears_in_lists_with_no_rebuild(server, built):
     assert new not in server.ids(f"/v1/articles/{twin['article_id']}/similar")
 
 
+def test_an_audience_can_leave_out_those_who_bought_the_article_before_or_since_the_build(server, built):
+    article = built.tops[1]
+
+    def audience(**options):
+        found = server.get(f"/v1/articles/{article}/audience", k=30, **options)["customers"]
+        return [prospect["customer_id"] for prospect in found]
+
+    owners = set(built.sales.filter(article_id=article)["customer_id"])
+    assert owners & set(audience())
+    latest = next(name for name in audience(exclude_purchased=True) if name not in built.buyers[:40])
+    server.record(latest, article)
+    assert len(set(audience(exclude_purchased=True)) - owners - {latest}) == 30
+
+
 def test_an_erased_customer_is_out_of_replies_the_store_and_the_journal(server, built):
     audience = f"/v1/articles/{built.tops[0]}/audience"
     prospects = [found["customer_id"] for found in server.get(audience, k=100)["customers"]]

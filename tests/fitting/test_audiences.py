@@ -4,7 +4,7 @@ from outfitter.evaluation.audiences import AudienceEvaluation
 from outfitter.evaluation.plan import Plan
 from outfitter_models import audiences
 from outfitter_models.audiences import Buyers, demand
-from outfitter_models.history import PURCHASE, RETURN, Customers, Histories
+from outfitter_models.history import PURCHASE, RETURN, VIEW, Customers, Histories
 from support import shopper
 
 
@@ -38,6 +38,18 @@ def test_a_buyer_is_shortlisted_however_much_they_bought_since(fitted, monkeypat
     batches = [shopper(fitted, *since).histories] * 5 + [shopper(fitted, (article, 11, PURCHASE), *since).histories]
     personal = fitted.model.personal(fitted.moment)
     assert Buyers.of(batches, personal).shortlist(personal, article, 1)[0] == 5
+
+
+def test_leaving_out_an_articles_buyers_keeps_those_who_only_looked(fitted, monkeypatch):
+    monkeypatch.setattr(audiences, "SHORTLIST", 0)
+    article, other = fitted.moment.market.by_sales[:2]
+    personal = fitted.model.personal(fitted.moment)
+    owners = [shopper(fitted, (article, 1, PURCHASE))] * 5
+    customers = together(*owners, shopper(fitted, (article, 30, VIEW)), shopper(fitted, (other, 30, PURCHASE)))
+    buyers = Buyers.of([customers.histories], personal)
+    assert buyers.shortlist(personal, article, 1).tolist() == [0, 1]
+    assert buyers.shortlist(personal, article, 1, exclude_purchased=True).tolist() == [5, 6]
+    assert np.flatnonzero(demand(personal, customers, article, exclude_purchased=True) > 0).tolist() == [5, 6]
 
 
 def test_a_shop_where_nobody_consents_has_no_audience(fitted):

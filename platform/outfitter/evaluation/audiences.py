@@ -40,7 +40,7 @@ class AudienceEvaluation:
 
         for in_shop, weight, article, shortlist in zip(asked, times, articles, shortlists, strict=True):
             chances = demand(personal, customers.before(day, np.searchsorted(listed, shortlist)), article)
-            before = buyers.choices[:, article].toarray()
+            before = buyers.bought[:, article].toarray()
             picked = {
                 "outfitter": shortlist[best(chances, SIZE)],
                 "past-buyers": best(before + 1e-6 * buyers.activity, SIZE),
