@@ -26,18 +26,8 @@ from outfitter.sample.world import LAST_DAY
 
 URL, REPLICA = f"http://{HEAD}:8000", "ServeReplica:outfitter:"
 OUTAGE_S, QUIET_S = 10, TIMEOUT_S + 1
-# Each stage of a build, how many seconds into it to kill, and whether only a build that trains has it.
-STAGES = {
-    "Reading": (0, False),
-    "Encoding": (20, False),
-    "Training CRAFT": (20, True),
-    "Gathering": (0.5, True),
-    "Training the rankers": (0.5, True),
-    "Comparing": (0.1, False),
-    "Writing": (0.1, False),
-    "Filling": (0.1, False),
-    "Loading": (0.15, False),
-}
+FITTING = ("Training CRAFT", "Gathering", "Training the rankers")
+STAGES = ("Reading", "Encoding", *FITTING, "Comparing", "Writing", "Filling", "Loading")
 
 
 class Store:
@@ -155,16 +145,29 @@ class Drill:
         self.nodes.remove(node)
         node.power_off()
 
-    def kill_build(self, stage, after_s, trains):
+    def train_workers(self):
+        return {found for node in self.workers for found in node.processes("RayTrainWorker")}
+
+    def sign_of_work(self, stage):
+        """A check that the stage has something to leave half done. Any fixed wait outlasts it on some machine."""
+        workers, shop = self.train_workers(), self.home.shop.resolve()
+        signs = dict.fromkeys(("Encoding", "Training CRAFT"), lambda: self.train_workers() - workers)
+        signs["Writing"] = (self.home.scratch / "shop" / "tables").exists
+        signs["Loading"] = lambda: self.home.shop.resolve() != shop
+        return signs.get(stage, lambda: True)
+
+    def kill_build(self, stage):
         picture = self.shop / "images" / f"{self.article}.jpg"
         original = picture.read_bytes()
         if stage == "Encoding":
             draw("Coat", "pink", "dotted", 7).save(picture)
-        build = self.head.start(BIN / "outfitter", "build", self.shop, *["--refit"] * trains, stderr=subprocess.PIPE)
+        is_at_work, options = self.sign_of_work(stage), ["--refit"] if stage in FITTING else []
+        build = self.head.start(BIN / "outfitter", "build", self.shop, *options, stderr=subprocess.PIPE)
         assert any(line.startswith(stage) for line in build.stderr), f"the build never reached {stage}"
-        time.sleep(after_s)
+        eventually(is_at_work, 120, every_s=0.005)
         build.kill()
         assert build.wait() == -signal.SIGKILL
+        assert "done in" not in build.stderr.read(), f"{stage} was over before the kill"
         picture.write_bytes(original)
 
     def run(self):
@@ -177,8 +180,8 @@ class Drill:
                 with self.fault(f"{fault.__name__} {name}"):
                     fault()
         with self.fault(f"kill a build at each of its {len(STAGES)} stages"):
-            for stage, when in STAGES.items():
-                self.kill_build(stage, *when)
+            for stage in STAGES:
+                self.kill_build(stage)
         with self.fault("kill a worker node"):
             self.kill_node()
         started, before = time.monotonic(), self.home.live()

@@ -30,11 +30,11 @@ def sh(script):
     subprocess.run(["sh", "-ec", script], check=True)
 
 
-def eventually(check, seconds):
+def eventually(check, seconds, every_s=0.25):
     deadline = time.monotonic() + seconds
     while not (result := check()):
         assert time.monotonic() < deadline, f"not true after {seconds} s"
-        time.sleep(0.25)
+        time.sleep(every_s)
     return result
 
 
