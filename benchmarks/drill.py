@@ -148,11 +148,15 @@ class Drill:
     def train_workers(self):
         return {found for node in self.workers for found in node.processes("RayTrainWorker")}
 
+    def collections(self):
+        return set(self.milvus.folder.glob("data/collections/*"))
+
     def sign_of_work(self, stage):
-        """A check that the stage has something to leave half done. Any fixed wait outlasts it on some machine."""
-        workers, shop = self.train_workers(), self.home.shop.resolve()
+        """When to kill: once the stage has started workers or written something, or at once if it shows neither."""
+        workers, collections, shop = self.train_workers(), self.collections(), self.home.shop.resolve()
         signs = dict.fromkeys(("Encoding", "Training CRAFT"), lambda: self.train_workers() - workers)
         signs["Writing"] = (self.home.scratch / "shop" / "tables").exists
+        signs["Filling"] = lambda: self.collections() - collections
         signs["Loading"] = lambda: self.home.shop.resolve() != shop
         return signs.get(stage, lambda: True)
 
