@@ -19,6 +19,9 @@ from outfitter_models.catalogue import AUDIENCES_MIX, NO_SLOT, SLOT_COUNT, Catal
 
 SEARCH_TIMEOUT_S, FILL_TIMEOUT_S, START_TIMEOUT_S = 2, 600, 60
 RESTART_AFTER_S = 2
+# Milvus Lite hangs up, even in the middle of a call, on a client that pings while idle or more often than every five
+# minutes, as pymilvus would. A peer that is gone is still noticed within seconds, by TCP.
+PINGS = {"grpc.keepalive_time_ms": 360_000, "grpc.keepalive_permit_without_calls": False}
 # Searching this widely finds all but a sliver of the exact neighbours.
 SEARCH_BREADTH = 128
 # A search reads only the partitions that it names, whereas a filter is applied to every row.
@@ -44,7 +47,7 @@ class Index:
     def client(self) -> MilvusClient:
         if self._client is None:
             token = os.environ.get("OUTFITTER_MILVUS_TOKEN", "")
-            self._client = MilvusClient(self.uri, token=token, timeout=SEARCH_TIMEOUT_S)
+            self._client = MilvusClient(self.uri, token=token, timeout=SEARCH_TIMEOUT_S, grpc_options=PINGS)
         return self._client
 
     def fill(self, release: str, catalogue: Catalogue, vectors: Mapping[str, Array]) -> None:
