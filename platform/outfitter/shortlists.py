@@ -8,7 +8,7 @@ import numpy as np
 from outfitter.names import Audience, Slot
 from outfitter.queries import AudienceOptions, Prospect, Seen
 from outfitter_models.arrays import Array
-from outfitter_models.catalogue import NO_SLOT
+from outfitter_models.catalogue import NO_SLOT, Catalogue
 from outfitter_models.complements import SHORTLIST, SOURCES, Complements, Shortlists
 from outfitter_models.queries import queries_for, usual_partner
 
@@ -44,7 +44,7 @@ class Prepared(NamedTuple):
     """The complements of the best sellers, each in its usual partner's slot, as a build worked them out."""
 
     asked: Array
-    slot: Array
+    slot: Array  # NO_SLOT where the complements are out of date.
     article: Array
     score: Array
     sources: Array
@@ -64,11 +64,20 @@ class Prepared(NamedTuple):
                 table[positions, : found.shape[1]] = found
         return cls(asked, slots, *tables)
 
+    def after_arrivals(self, catalogue: Catalogue, first_added: int) -> "Prepared":
+        """Without the lists that an article added since the build could join."""
+        slots = self.slot.copy()
+        for positions, queries in queries_for(catalogue, self.asked):
+            partner = usual_partner(catalogue, queries.slot, queries.audience)
+            if catalogue.suiting(queries.audience, partner)[first_added:].any():
+                slots[positions] = NO_SLOT
+        return self._replace(slot=slots)
+
     def answer(self, question: Question, row: int) -> Shortlist | None:
         place = min(int(np.searchsorted(self.asked, row)), len(self.asked) - 1)
         if question.similar or question.seed or place < 0 or self.asked[place] != row:
             return None
-        if question.slot not in (None, self.slot[place]):
+        if self.slot[place] == NO_SLOT or question.slot not in (None, self.slot[place]):
             return None
         found = slice(np.count_nonzero(self.article[place] >= 0))
         rows = self.article[place, found]

@@ -42,7 +42,9 @@ class Range:
         self.moment = _extended(release, articles, vectors) if vectors else release.moment
         self.catalogue, self.market = self.moment.catalogue, self.moment.market
         self.personal = release.model.personal(self.moment)
-        self.prepared = None if vectors else release.prepared  # They know nothing of added articles.
+        self.prepared = release.prepared
+        if self.prepared and vectors:
+            self.prepared = self.prepared.after_arrivals(self.catalogue, release.articles.height)
         self.shortlists: OrderedDict[Any, Any] = OrderedDict()
 
     @cached_property

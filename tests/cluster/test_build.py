@@ -99,14 +99,23 @@ def test_feasts_own_commands_work_on_the_home(built):
     assert Recommender.open(home).history(built.buyers[0]).items == before
 
 
-def test_prepared_complements_are_those_that_a_search_finds(built):
-    recommender = Recommender.open(built.home)
-    known = recommender.stocks.get().range
-    for article in (*built.bottoms[:5], *built.tops[:5]):
-        question = Question(known.release.name, False, article)
-        prepared, searched = known.prepared.answer(question, known.row(article)), recommender.finder.shortlist(question)
-        assert sorted(prepared.rows) == sorted(searched.rows)
-        np.testing.assert_allclose(prepared.scores, searched.scores, atol=0.05)
+def test_prepared_complements_are_those_that_a_search_finds_as_articles_are_added(built):
+    recommender, asked = Recommender.open(built.copy()), [*built.bottoms[:5], *built.tops[:5]]
+
+    def still_prepared():
+        known = recommender.stocks.get().range
+        for article in asked:
+            question = Question(known.release.name, False, article)
+            if prepared := known.prepared.answer(question, known.row(article)):
+                searched = recommender.finder.shortlist(question)
+                assert sorted(prepared.rows) == sorted(searched.rows)
+                np.testing.assert_allclose(prepared.scores, searched.scores, atol=0.05)
+                yield article
+
+    assert list(still_prepared()) == asked
+    for slot, audience, left in (("top", "men", asked), ("top", "women", built.tops[:5]), ("bottom", "unisex", [])):
+        recommender.writer.add(f"{slot}-{audience}", {"slot": slot, "audience": audience})
+        assert list(still_prepared()) == left
 
 
 def test_a_shop_without_sales_gives_complements(built, tmp_path):
