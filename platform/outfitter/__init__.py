@@ -1,11 +1,15 @@
 """Outfitter: what a customer will buy next, and what goes with a garment."""
 
+import warnings
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from outfitter.recommender import Recommender
 
 __all__ = ["Recommender"]
+
+# Opening a Feast repository warns about one of its stores that Outfitter does not use.
+warnings.filterwarnings("ignore", 'Field name "vector_enabled"', UserWarning)
 
 
 def __getattr__(name: str) -> Any:

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -106,10 +107,11 @@ def test_the_manuals_shell_examples_run(embedded, built, tmp_path):
         assert all(json.loads(line) for line in output.splitlines())
 
 
-def test_the_manuals_python_example_runs(built, capsys):
+def test_the_manuals_python_example_runs_without_a_warning(built):
     (example,) = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
-    exec(example.replace(".outfitter-demo", str(built.copy())), {})
-    assert len(capsys.readouterr().out.splitlines()) == 5
+    command = [sys.executable, "-c", example.replace(".outfitter-demo", str(built.copy()))]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    assert (done.returncode, done.stderr, len(done.stdout.splitlines())) == (0, "", 5)
 
 
 def test_the_study_is_blind_and_normalises_each_rater(built, tmp_path):
