@@ -104,7 +104,10 @@ def build(
     from outfitter.listing import describe_release
 
     manifest = build(shop, _home(home), until.date() if until else None, horizon, workers, promote, force, refit)
-    _report(asdict(describe_release(_home(home), manifest)), as_json)
+    facts = asdict(describe_release(_home(home), manifest))
+    if not as_json:
+        del facts["servable"]  # A new release never is, which beside "live: True" reads as a fault.
+    _report(facts, as_json)
 
 
 @app.command(**example("serve --port 8080"))
