@@ -21,6 +21,8 @@ ENV RAY_USAGE_STATS_ENABLED=0
 ENV RAY_USAGE_STATS_REPORT_URL=off
 ENV RAY_AUTH_MODE=token
 ENV RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S=300
+# A silent node's replicas are replaced after it misses five checks: 25 seconds with this, and 65 without.
+ENV RAY_health_check_timeout_ms=2000
 
 ENV RAY_SERVE_THROUGHPUT_OPTIMIZED=1
 ENV RAY_SERVE_ENABLE_HA_PROXY=1
