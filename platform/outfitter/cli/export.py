@@ -1,0 +1,43 @@
+"""Commands that write lists for everyone."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from outfitter.cli.options import DEFAULT_HOME, STYLE, HomePath, K, Out, example, open_home
+from outfitter.names import DEFAULT_K, ComplementMethod, Distance, PersonalMethod, Slot
+
+commands = typer.Typer(name="export", help="Write lists for everyone to a CSV file.", **STYLE)
+
+
+@commands.command(**example("export personal --out submission.csv"))
+def personal(
+    out: Out,
+    home: HomePath = DEFAULT_HOME,
+    customers: Annotated[Path | None, Option(help="A table with a customer_id column.  [default: everyone]")] = None,
+    method: PersonalMethod = "outfitter",
+    distance: Annotated[Distance, Option(help="For the picture and picture-text methods.")] = "cosine",
+    k: K = DEFAULT_K,
+) -> None:
+    """Each customer's next purchases, in Kaggle's format."""
+    from outfitter.export import export_personal
+
+    typer.echo(f"Wrote {export_personal(open_home(home), out, k, method, customers, distance):,} lists to {out}")
+
+
+@commands.command(**example("export complements --out tops.csv --of bottom --slot top"))
+def complements(
+    out: Out,
+    home: HomePath = DEFAULT_HOME,
+    of: Annotated[Slot, Option(help="The articles to find complements for.")] = "bottom",
+    slot: Annotated[Slot | None, Option(help="Where to look.  [default: top for a bottom, and so on]")] = None,
+    method: ComplementMethod = "outfitter",
+    diversity: Annotated[float | None, Option(min=0, max=1, help="[default: 0.3; 0 for the other methods]")] = None,
+    k: K = DEFAULT_K,
+) -> None:
+    """What goes with each article."""
+    from outfitter.export import export_complements
+
+    typer.echo(f"Wrote {export_complements(open_home(home), out, k, method, of, slot, diversity):,} lists to {out}")
