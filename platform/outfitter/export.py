@@ -19,7 +19,13 @@ from outfitter_models.arrays import Array
 
 
 def export_personal(
-    home: Home, out: Path, k: int, method: PersonalMethod, customers: Path | None, distance: Distance = "cosine"
+    home: Home,
+    out: Path,
+    k: int,
+    method: PersonalMethod,
+    customers: Path | None,
+    distance: Distance = "cosine",
+    without_consent: bool = False,
 ) -> int:
     stock = Stocks(home).get()
     named = _customers_named(customers, home) if customers else None
