@@ -20,11 +20,15 @@ def personal(
     method: PersonalMethod = "outfitter",
     distance: Annotated[Distance, Option(help="For the picture and picture-text methods.")] = "cosine",
     k: K = DEFAULT_K,
+    without_consent: Annotated[
+        bool, Option("--without-consent", help="Also list customers who have not consented.")
+    ] = False,
 ) -> None:
     """Each customer's next purchases, in Kaggle's format."""
     from outfitter.export import export_personal
 
-    typer.echo(f"Wrote {export_personal(open_home(home), out, k, method, customers, distance):,} lists to {out}")
+    written = export_personal(open_home(home), out, k, method, customers, distance, without_consent=without_consent)
+    typer.echo(f"Wrote {written:,} lists to {out}")
 
 
 @commands.command(**example("export complements --out tops.csv --of bottom --slot top"))
