@@ -1,30 +1,36 @@
 """Filters and boosts: `attribute:value`, where a value is text, `a|b`, or a range `10..30`, and `-` negates."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import lru_cache
 
 import numpy as np
 import polars as pl
 
 from outfitter.errors import OutfitterError
+from outfitter.filter_columns import NUMBER, column_filter
 from outfitter.shop.table import attribute_name
-from outfitter.shop.values import attribute_numbers
 from outfitter_models.arrays import Array
 
-NUMBER = r"-?\d{1,20}(?:\.\d{1,20})?"
-RANGE = re.compile(rf"({NUMBER})?\.\.({NUMBER})?", re.ASCII)
 MAX_BOOST = 1000
+MASKS_PER_COLUMN = 32
 HIDDEN = ("image",)
 
 
 class Matcher:
     """Masks over one article table. They are shared between requests, so they are read-only."""
 
-    def __init__(self, articles: pl.DataFrame) -> None:
-        self.articles = articles
-        self.mask = lru_cache(maxsize=256)(self._mask)
-        self._lowered = lru_cache(maxsize=None)(lambda name: articles[name].cast(pl.String).str.to_lowercase())
+    def __init__(self, articles: pl.DataFrame, date_format: str | None = None) -> None:
+        """`date_format` is the shop's, for attributes that hold dates."""
+        self.articles, self.date_format = articles, date_format
+        self._columns: dict[str, Callable[[str], Array]] = {}
+
+    def with_changes(self, articles: pl.DataFrame, changed: Collection[str]) -> "Matcher":
+        """A matcher for the same rows, which keeps this one's indexes and masks of the columns not `changed`."""
+        matcher = Matcher(articles, self.date_format)
+        # A request on another thread may be adding a column, hence the copy.
+        matcher._columns = {name: column for name, column in self._columns.copy().items() if name not in changed}
+        return matcher
 
     def passing(self, filters: Iterable[str]) -> Array:
         """Filters on different attributes must all hold; of several that name values of one, any may."""
@@ -51,21 +57,12 @@ class Matcher:
             added += np.float32(np.log(float(factor))) * self.passing([condition])
         return added
 
-    def _mask(self, text: str) -> Array:
+    def mask(self, text: str) -> Array:
         header, colon, value = text.partition(":")
         name = attribute_name(header)
         if not colon or name not in self.articles.columns or name in HIDDEN:
             known = ", ".join(column for column in self.articles.columns if column not in HIDDEN)
             raise OutfitterError(f"A filter is attribute:value, not {text[:60]!r}. The attributes are {known}.")
-        matches = self._lowered(name).is_in([value.lower(), *value.lower().split("|")])
-        for option in value.split("|"):
-            # A single price is a range too, so that 20 matches 20.0.
-            if bounds := RANGE.fullmatch(f"{option}..{option}" if name == "price" and ".." not in option else option):
-                low, high = (
-                    np.float32(bound or end) for bound, end in zip(bounds.groups(), ("-inf", "inf"), strict=True)
-                )
-                numbers = attribute_numbers(self.articles[name]).cast(pl.Float32)
-                matches = matches | numbers.is_between(float(low), float(high))
-            elif name == "price":
-                raise OutfitterError(f"A price filter is a number or a range such as price:10..30, not {text[:60]!r}")
-        return np.asarray(matches.fill_null(False))
+        if name not in self._columns:
+            self._columns[name] = lru_cache(MASKS_PER_COLUMN)(column_filter(self.articles[name], self.date_format))
+        return self._columns[name](value.lower())

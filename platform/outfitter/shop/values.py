@@ -7,6 +7,7 @@ from outfitter.shop.table import Table
 
 TIME_OF_DAY = r"[T ,]+\d{1,2}:\d{2}.*$"
 UNAMBIGUOUS_DATES = ("%Y-%m-%d", "%Y-%b-%d", "%d-%b-%Y", "%d-%B-%Y", "%b-%d-%Y", "%B-%d-%Y")
+AMBIGUOUS_DATE = 'could be day first or month first. Put date_format = "%d/%m/%Y" or "%m/%d/%Y" in outfitter.toml.'
 FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), True) | dict.fromkeys(
     ("false", "f", "no", "n", "0", "0.0"), False
 )
@@ -16,28 +17,36 @@ DECIMAL_COMMA = r"^(-?\d+),(\d{1,2}|\d{4,})$"
 
 
 def dates(table: Table, column: str, settings: Settings) -> pl.Series:
-    """The calendar day as written: a time or zone after it is dropped, so a sale stays on the shop's own day."""
-
     def parse(texts: pl.Series) -> pl.Series:
-        if settings.date_format:
-            days = texts.str.replace(TIME_OF_DAY, "").str.to_date(settings.date_format, strict=False)
-            return days.fill_null(texts.str.to_date(settings.date_format, strict=False))
-        tidy = (
-            texts.str.replace(TIME_OF_DAY, "")
-            .str.replace(r"^((?:19|20)\d\d)(\d\d)(\d\d)$", "$1-$2-$3")
-            .str.replace_all(r"[/., ]+", "-")
-        )
-        day_first, month_first = (_as_dates(tidy, form) for form in ("%d-%m-%Y", "%m-%d-%Y"))
-        if day_first.null_count() == month_first.null_count():
-            table.refuse_values(
-                texts.filter(day_first != month_first),
-                column,
-                'could be day first or month first. Put date_format = "%d/%m/%Y" or "%m/%d/%Y" in outfitter.toml.',
-            )
-        readings = [_as_dates(tidy, form) for form in UNAMBIGUOUS_DATES]
-        return pl.select(pl.coalesce(*readings, min(day_first, month_first, key=pl.Series.null_count))).to_series()
+        days, ambiguous = read_dates(texts, settings.date_format)
+        table.refuse_values(ambiguous, column, AMBIGUOUS_DATE)
+        return days
 
     return table.parsed(column, parse, "a date. Use YYYY-MM-DD, or set date_format in outfitter.toml.")
+
+
+def read_dates(texts: pl.Series, date_format: str | None) -> tuple[pl.Series, pl.Series]:
+    """Each text's date or null, and the texts that could be day first or month first.
+
+    The date is the calendar day as written: a time or zone after it is dropped, so a sale stays on the shop's own day.
+    """
+    bare = texts.str.replace(TIME_OF_DAY, "")
+    if date_format:
+        days = bare.str.to_date(date_format, strict=False)
+        return days.fill_null(texts.str.to_date(date_format, strict=False)), texts.clear()
+    tidy = bare.str.replace(r"^((?:19|20)\d\d)(\d\d)(\d\d)$", "$1-$2-$3").str.replace_all(r"[/., ]+", "-")
+    day_first, month_first = (_as_dates(tidy, form) for form in ("%d-%m-%Y", "%m-%d-%Y"))
+    undecided = day_first.null_count() == month_first.null_count()
+    readings = [_as_dates(tidy, form) for form in UNAMBIGUOUS_DATES]
+    days = pl.select(pl.coalesce(*readings, min(day_first, month_first, key=pl.Series.null_count))).to_series()
+    return days, texts.filter(day_first != month_first) if undecided else texts.clear()
+
+
+def attribute_dates(texts: pl.Series, date_format: str | None) -> tuple[pl.Series, pl.Series]:
+    """Like `read_dates`, for an attribute. It may come from another system than the dates that have a format."""
+    formatted = read_dates(texts, date_format)[0] if date_format else pl.Series([None] * len(texts), dtype=pl.Date)
+    days, ambiguous = read_dates(texts.set(formatted.is_not_null(), None), None)
+    return formatted.fill_null(days), ambiguous
 
 
 def _as_dates(texts: pl.Series, form: str) -> pl.Series:
