@@ -34,7 +34,7 @@ def counts(shop: Shop) -> dict[str, int]:
 
 
 def about_shop(shop: Shop) -> list[str]:
-    notes = [f"Left out: {count:,} {what}." for what, count in shop.left_out.items()]
+    notes = [f"Left out: {count:,} {what}." for what, count in shop.left_out.items()] + shop.remarks
     if shop.settings.synthetic:
         notes.append("This shop is synthetic.")
     if shop.sales.is_empty():

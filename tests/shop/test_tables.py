@@ -79,6 +79,7 @@ def test_transactions_may_be_split_over_formats(tmp_path):
 
 
 REFUSED = {
+    "is empty. It needs": "\n",
     "has no customer_id column": SALES.replace("customer_id", "buyer"),
     "line 3: article_id '1.09E+08' was rounded": SALES.replace("0108775044", "1.09E+08"),
     "line 2: t_dat '02/09/2020' could be day first": with_dates("02/09/2020", "03/09/2020", "04/09/2020"),
@@ -142,7 +143,7 @@ def test_contradicting_article_rows_are_refused(tmp_path):
 
 @pytest.mark.parametrize("footer", ["Total,,1212.75,", "```", "(3 rows)"])
 def test_a_footer_is_not_taken_for_an_article(tmp_path, footer):
-    with pytest.raises(OutfitterError, match=r"articles.csv, line 5: article_id .* looks like a footer"):
+    with pytest.raises(OutfitterError, match=r"articles.csv, line 5: .* looks like a footer"):
         read_shop(write_shop(tmp_path, articles=ARTICLES + footer))
 
 
@@ -215,7 +216,7 @@ NAMES = st.text(st.sampled_from('ab ,;"\n\tü=<'), max_size=6).map(lambda text: 
 
 
 @given(
-    rows=st.lists(st.tuples(st.dates(date(2000, 1, 1), date(2030, 1, 1)), NAMES, NAMES), min_size=1, max_size=8),
+    rows=st.lists(st.tuples(st.dates(date(2000, 1, 1), date(2025, 1, 1)), NAMES, NAMES), min_size=1, max_size=8),
     separator=st.sampled_from(",;\t"),
 )
 def test_any_ids_survive_any_separator(tmp_path_factory, rows, separator):

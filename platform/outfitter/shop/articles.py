@@ -1,41 +1,43 @@
-"""The catalogue: its table, its slots and audiences, and its pictures."""
+"""The catalogue: its table and its pictures."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+import os
+from collections import Counter, defaultdict
 from pathlib import Path
-from typing import TypeVar
 
 import polars as pl
 
-from outfitter.errors import OutfitterError
 from outfitter.names import AUDIENCES, SLOTS
 from outfitter.settings import Settings
 from outfitter.shop import hm, values
 from outfitter.shop.clean import ARTICLE_COLUMNS
-from outfitter.shop.table import ROW, Layout, Table, attribute_name
-
-Label = TypeVar("Label", bound=str)
+from outfitter.shop.delimited import ROW
+from outfitter.shop.labels import labels
+from outfitter.shop.table import Layout, Table
 
 ARTICLES = Layout("articles", ARTICLE_COLUMNS[:1], ARTICLE_COLUMNS[1:], takes_attributes=True)
 PICTURE_SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".avif", ".gif", ".bmp", ".tif", ".tiff"}
 
 
-def clean_articles(table: Table, shop: Path, settings: Settings, left_out: Counter[str]) -> pl.DataFrame:
+def clean_articles(
+    table: Table, shop: Path, settings: Settings, left_out: Counter[str], remarks: list[str]
+) -> pl.DataFrame:
     table.require("article_id")
     values.ids(table, "article_id")
-    given = table.cells.drop(ROW).cast(pl.String)
+    given, files = table.cells.drop(ROW).cast(pl.String), picture_files(shop, "images")
     articles = given.with_columns(
         table.mapped("article_id", values.without_fraction),
         *(table.text(name).cast(pl.String) for name in ("product_code", "prod_name", "detail_desc")),
-        _labels(table, "slot", SLOTS, settings.slots, hm.SLOTS),
-        _labels(table, "audience", AUDIENCES, settings.audiences, hm.AUDIENCES),
+        labels(table, "slot", SLOTS, settings.slots, hm.SLOTS, remarks),
+        labels(table, "audience", AUDIENCES, settings.audiences, hm.AUDIENCES, remarks),
         values.numbers(table, "price", settings),
         values.flags(table, "available").fill_null(True),
         values.dates(table, "launched", settings),
-        table.parsed("image", lambda paths: _inside(shop, paths), "a path inside the shop folder"),
+        table.parsed(
+            "image", lambda paths: _pictures_by_path(table, shop, files, paths), "a path inside the shop folder"
+        ),
     )
     articles = one_row_each(table, articles, "article_id", left_out)
-    found = _pictures_by_name(shop, articles["article_id"])
+    found = _pictures_by_name(files, articles["article_id"])
     return articles.with_columns(pl.col("image").fill_null(found)).select(
         *ARTICLE_COLUMNS, *sorted(set(articles.columns) - set(ARTICLE_COLUMNS))
     )
@@ -63,8 +65,7 @@ def picture_files(shop: Path, folder: str) -> list[Path]:
     )
 
 
-def _pictures_by_name(shop: Path, article_ids: pl.Series) -> pl.Series:
-    files = picture_files(shop, "images")
+def _pictures_by_name(files: list[Path], article_ids: pl.Series) -> pl.Series:
     found: list[str | None] = [None] * len(article_ids)
     rows = values.rows_of(pl.Series([path.stem for path in files], dtype=pl.String), article_ids)
     for row, path in zip(rows, files, strict=True):
@@ -73,40 +74,31 @@ def _pictures_by_name(shop: Path, article_ids: pl.Series) -> pl.Series:
     return pl.Series(found, dtype=pl.String)
 
 
-def _inside(shop: Path, paths: pl.Series) -> pl.Series:
-    roots = (shop, (shop / "images").resolve())
-    resolved = [(shop / path.replace("\\", "/")).resolve() if "://" not in path else None for path in paths]
-    return pl.Series(
-        [str(path) if path and any(map(path.is_relative_to, roots)) else None for path in resolved], dtype=pl.String
-    )
+def _pictures_by_path(table: Table, shop: Path, files: list[Path], paths: pl.Series) -> pl.Series:
+    """A path starts at the shop's folder. Failing that it is the end of a path under `images`, such as a bare name."""
+    if paths.is_empty():
+        return paths
+    roots, listed, by_name = (shop, (shop / "images").resolve()), set(files), defaultdict[str, list[Path]](list)
+    for file in files:
+        by_name[file.name.lower()].append(file)
 
+    def located(text: str) -> str | None:
+        if "://" in text or "\0" in text:
+            return None
+        written = Path(text.replace("\\", "/"))
+        path = (shop / written).resolve()
+        if not any(map(path.is_relative_to, roots)):
+            return None
+        # Unlike Path.exists, this takes a name that is too long for one that is missing.
+        if os.path.exists(path):  # noqa: PTH110
+            return str(path)
+        if (under_images := shop / "images" / written) in listed:
+            return str(under_images)
+        ending = f"/{written.as_posix().lower()}"
+        found = [file for file in by_name.get(written.name.lower(), ()) if file.as_posix().lower().endswith(ending)]
+        if len(found) > 1:
+            either = " or ".join(str(file.relative_to(shop)) for file in found[:2])
+            table.refuse_values(pl.Series([text]), "image", f"could be {either}. Give the whole path.")
+        return str(found[0] if found else path)
 
-def _labels(
-    table: Table,
-    column: str,
-    names: Sequence[Label],
-    mapping: Mapping[str, Mapping[Label, list[str]]],
-    built_in: Mapping[str, Mapping[Label, list[str]]],
-) -> pl.Series:
-    """A slot or audience from the column of that name, then from the shop's categories, then from H&M's."""
-
-    def through(source: str, categories: Mapping[Label, list[str]]) -> pl.Series:
-        label_of = {value.lower(): label for label, listed in categories.items() for value in listed}
-        return table.mapped(
-            source,
-            lambda texts: texts.str.to_lowercase().replace_strict(label_of, default=None, return_dtype=pl.String),
-        )
-
-    mapping = {attribute_name(source): categories for source, categories in mapping.items()}
-    if unknown := set(mapping) - set(table.cells.columns):
-        raise OutfitterError(f"outfitter.toml maps [{column}s.{min(unknown)}], but {table.path} has no such column")
-    own = through(column, {name: [name] for name in names})
-    if column not in mapping:
-        table.refuse(
-            own.is_null() & table.text(column).is_not_null(),
-            column,
-            f"is not one of {', '.join(names)}. Map it under [{column}s.{column}] in outfitter.toml.",
-        )
-    # A shop that labels its own articles may leave some blank on purpose.
-    sources = mapping or ({} if own.is_not_null().any() else built_in)
-    return pl.select(pl.coalesce(own, *(through(*source) for source in sources.items())).alias(column)).to_series()
+    return pl.Series([located(text) for text in paths], dtype=pl.String)

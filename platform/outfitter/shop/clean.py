@@ -48,7 +48,7 @@ class Shop:
     """`articles` and `customers` are sorted by id, and the other tables name them by row.
 
     `sales` is sorted by customer, day and article; a guest is customer -1. Columns of `articles` and `customers`
-    beyond the known ones are attributes, kept as text.
+    beyond the known ones are attributes, kept as text. `remarks` tell the user what in the files looks like a mistake.
     """
 
     settings: Settings
@@ -60,6 +60,7 @@ class Shop:
     photos: list[str]
     has_catalogue: bool
     left_out: Counter[str] = field(default_factory=Counter)
+    remarks: list[str] = field(default_factory=list)
 
     @cached_property
     def days(self) -> range:

@@ -1,7 +1,8 @@
 """Reading a shop folder: which tables it has, and how their ids meet."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from datetime import date
 from pathlib import Path
 
 import polars as pl
@@ -10,8 +11,10 @@ from outfitter.errors import OutfitterError
 from outfitter.settings import Settings
 from outfitter.shop import values
 from outfitter.shop.articles import ARTICLES, clean_articles, one_row_each, picture_files
-from outfitter.shop.clean import CUSTOMER_COLUMNS, SALES_SCHEMA, Shop
-from outfitter.shop.table import ROW, Layout, Table, read_table, table_files
+from outfitter.shop.clean import CUSTOMER_COLUMNS, SALES_SCHEMA, Shop, day_number
+from outfitter.shop.clock import credible_days
+from outfitter.shop.delimited import ROW
+from outfitter.shop.table import Layout, Table, read_table, table_files, unread_files
 from outfitter_models.history import PURCHASE, RETURN
 
 TRANSACTIONS = Layout(
@@ -22,6 +25,8 @@ TRANSACTIONS = Layout(
 CUSTOMERS = Layout("customers", CUSTOMER_COLUMNS[:1], CUSTOMER_COLUMNS[1:], takes_attributes=True)
 OUTFITS = Layout("outfits", ("outfit_id", "article_id"))
 RATINGS = Layout("ratings", ("article_id", "complement_id", "rating"))
+LAYOUTS = (ARTICLES, TRANSACTIONS, CUSTOMERS, OUTFITS, RATINGS)
+NAMED_LINES = 5
 
 
 def read_shop(folder: Path) -> Shop:
@@ -34,29 +39,46 @@ def read_shop(folder: Path) -> Shop:
         encoders = settings.encoders.model_copy(update={"parser": str(folder / head)})
         settings = settings.model_copy(update={"encoders": encoders})
 
+    files = {layout.name: table_files(folder, layout.name, split=layout is TRANSACTIONS) for layout in LAYOUTS}
+    remarks = _about_files(folder, files, settings)
+
     def tables(layout: Layout) -> list[Table]:
         renames = {str(name): columns for name, columns in settings.columns.items()}.get(layout.name, {})
-        paths = table_files(folder, layout.name, split=layout is TRANSACTIONS)
-        return [read_table(path, layout, renames) for path in paths]
+        return [read_table(path, layout, renames) for path in files[layout.name]]
 
     catalogue, transactions = tables(ARTICLES), tables(TRANSACTIONS)
     listed = catalogue[0] if catalogue else _articles_sold(folder, transactions)
-    articles = clean_articles(listed, folder, settings, left_out)
-    if articles.is_empty():
-        raise OutfitterError(f"{folder} has no articles: it needs rows in articles.csv or transactions.csv")
+    if listed.cells.is_empty():
+        cause = f"{folder} has no articles: it needs rows in articles.csv or transactions.csv."
+        raise OutfitterError(" ".join([cause, *remarks]))
+    articles = clean_articles(listed, folder, settings, left_out, remarks)
     customers = _customers(tables(CUSTOMERS), transactions, left_out)
     article_ids = articles["article_id"]
     return Shop(
         settings=settings,
         articles=articles,
         customers=customers,
-        sales=_sales(transactions, article_ids, customers["customer_id"], settings, left_out),
+        sales=_sales(transactions, article_ids, customers["customer_id"], settings, left_out, remarks),
         outfits=_outfits(tables(OUTFITS), article_ids, left_out),
         ratings=_ratings(tables(RATINGS), article_ids, settings, left_out),
         photos=[str(path) for path in picture_files(folder, "photos")],
         has_catalogue=bool(catalogue),
         left_out=+left_out,
+        remarks=remarks,
     )
+
+
+def _about_files(folder: Path, files: Mapping[str, list[Path]], settings: Settings) -> list[str]:
+    remarks = [
+        f"[columns.{name}] in outfitter.toml is not used: the shop has no {name} table."
+        for name in settings.columns
+        if not files[name]
+    ]
+    if unread := unread_files(folder, files, [path for paths in files.values() for path in paths]):
+        remarks.append(
+            f"Not read: {', '.join(unread)}. A table is a .csv, .tsv or .parquet file named one of {', '.join(files)}."
+        )
+    return remarks
 
 
 def _distinct(tables: Sequence[Table], column: str) -> pl.Series:
@@ -116,16 +138,16 @@ def _sales(
     customer_ids: pl.Series,
     settings: Settings,
     left_out: Counter[str],
+    remarks: list[str],
 ) -> pl.DataFrame:
     orders, channels = _distinct(transactions, "order_id"), _distinct(transactions, "sales_channel_id")
     parts = [pl.DataFrame(schema=SALES_SCHEMA)]
-    for table in transactions:
-        table.require("t_dat")
+    for table, days in zip(transactions, _days(transactions, settings, remarks), strict=True):
         quantity = values.numbers(table, "quantity", settings).fill_null(1)
         part = pl.DataFrame(
             {
                 "customer": _rows(table, "customer_id", customer_ids).fill_null(-1),
-                "day": values.dates(table, "t_dat", settings).to_physical(),
+                "day": days,
                 "article": _rows(table, "article_id", article_ids),
                 "kind": pl.select(pl.when(quantity < 0).then(RETURN).otherwise(PURCHASE)).to_series(),
                 "quantity": quantity.abs(),
@@ -134,11 +156,32 @@ def _sales(
                 "order": _rows(table, "order_id", orders).fill_null(-1),
             }
         )
-        part = _known(part, "transactions", left_out, "article")
+        left_out["transactions with a date that cannot be right"] += days.null_count()
+        part = _known(part.drop_nulls("day"), "transactions", left_out, "article")
         left_out["transactions with a quantity of zero"] += int((part["quantity"] == 0).sum())
         parts.append(part.filter(pl.col("quantity") > 0).cast(SALES_SCHEMA))
     # Sorting on every column makes the result the same however the rows were ordered or split.
     return pl.concat(parts).sort(SALES_SCHEMA.names()).rechunk()
+
+
+def _days(transactions: Sequence[Table], settings: Settings, remarks: list[str]) -> list[pl.Series]:
+    """Each table's days, null where one cannot be right."""
+    for table in transactions:
+        table.require("t_dat")
+    days = [values.dates(table, "t_dat", settings).to_physical() for table in transactions]
+    if not any(map(len, days)):
+        return days
+    counts, today = pl.concat(days).value_counts().sort("t_dat"), day_number(date.today())
+    span = credible_days(counts["t_dat"].to_numpy(), counts["count"].to_numpy(), today)
+    if span[-1] > today + 1:
+        remarks.append("Most sales are dated in the future. Check their dates, and this computer's.")
+    for index, table in enumerate(transactions):
+        wrong = ~days[index].is_between(span[0], span[-1])
+        for row in wrong.arg_true().head(NAMED_LINES):
+            cause = "in the future" if days[index][row] > today + 1 else "far from the other sales"
+            remarks.append(f"{table.path.name}, {table.cite(row, 't_dat')} is {cause}, so that sale was left out.")
+        days[index] = days[index].set(wrong, None)
+    return days
 
 
 def _outfits(tables: Sequence[Table], article_ids: pl.Series, left_out: Counter[str]) -> pl.DataFrame:

@@ -1,9 +1,9 @@
 """One file of a shop as text: finding its header, naming its columns, and pointing at its lines."""
 
-import csv
 import gzip
 import re
-from collections.abc import Callable, Mapping
+import zlib
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -12,13 +12,15 @@ from typing import NoReturn, TextIO
 import polars as pl
 
 from outfitter.errors import OutfitterError
+from outfitter.shop.delimited import FOOTER, IS_FOOTER, ROW, DelimitedFile
 
 SUFFIXES = (".csv", ".csv.gz", ".tsv", ".tsv.gz", ".parquet")
 SEPARATORS = ",;\t|"
 HEADER_WITHIN_LINES = 20
-ROW = "__row"
-# What reports, databases and chat programs put under a table. It would pass for an id.
-FOOTER = r"(?i)^((grand |sub)?totals?:?|sum|```|\(\d+ rows?( affected)?\))$"
+OTHER_TABLE_SUFFIXES = {
+    *(".json", ".jsonl", ".ndjson", ".xml", ".xlsx", ".xlsm", ".xls", ".ods", ".numbers"),
+    *(".feather", ".arrow", ".avro", ".orc", ".sqlite", ".db", ".sql", ".zip"),
+}
 
 
 @dataclass(frozen=True)
@@ -30,15 +32,21 @@ class Layout:
     optional: tuple[str, ...] = ()
     takes_attributes: bool = False
 
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.required + self.optional
+
 
 @dataclass(frozen=True)
 class Table:
-    """Cells are trimmed text, null when empty. Columns are categorical, so each distinct value is parsed once."""
+    """Cells are trimmed text, null when empty. Columns are categorical, so each distinct value is parsed once.
+
+    The column `ROW` has each row's line in the file or, where the file has no lines, its number from 1.
+    """
 
     path: Path
     cells: pl.DataFrame
-    separator: str = ","
-    header_line: int = 0
+    separator: str | None = None
 
     def text(self, column: str) -> pl.Series:
         if column in self.cells.columns:
@@ -71,19 +79,13 @@ class Table:
     def refuse(self, wrong: pl.Series, column: str, cause: str) -> None:
         """Raise for the first row where `wrong` holds."""
         if wrong.any():
-            first = wrong.arg_true()[0]
-            value = self.text(column)[first]
-            shown = "" if value is None else f" {value[:60]!r}"
-            raise OutfitterError(f"{self.path}, {self._place(self.cells[ROW][first])}: {column}{shown} {cause}")
+            raise OutfitterError(f"{self.path}, {self.cite(wrong.arg_true()[0], column)} {cause}")
 
-    def _place(self, row: int) -> str:
-        if not self.header_line:
-            return f"row {row + 1}"
-        # Quoted line breaks put a row's line beyond its number, so count again.
-        with _opener(self.path)(self.path, "rt", encoding="utf-8-sig", errors="replace", newline="") as file:
-            records = csv.reader(islice(file, self.header_line - 1, None), delimiter=self.separator)
-            next(islice(records, row, None), None)
-            return f"line {self.header_line + records.line_num}"
+    def cite(self, row: int, column: str) -> str:
+        """A cell as a message names it: `line 3: price 'x'`."""
+        value = self.text(column)[row]
+        shown = "" if value is None else f" {value[:60]!r}"
+        return f"{'line' if self.separator else 'row'} {self.cells[ROW][row]}: {column}{shown}"
 
 
 def table_files(shop: Path, name: str, split: bool = False) -> list[Path]:
@@ -96,46 +98,70 @@ def table_files(shop: Path, name: str, split: bool = False) -> list[Path]:
     return paths
 
 
+def unread_files(shop: Path, names: Collection[str], read: Collection[Path]) -> list[str]:
+    """What is named like a table or has a table's suffix, and yet is not read."""
+
+    def is_table(path: Path) -> bool:
+        known_suffix = {suffix.lower() for suffix in path.suffixes} & {*SUFFIXES, *OTHER_TABLE_SUFFIXES}
+        return path.name.lower().startswith(tuple(names)) or bool(known_suffix and path.is_file())
+
+    visible = (path for path in shop.iterdir() if not path.name.startswith((".", "~$")))
+    return sorted(path.name for path in visible if path not in read and is_table(path))
+
+
 def read_table(path: Path, layout: Layout, renames: Mapping[str, str]) -> Table:
     """`renames` gives the shop's own header for any of the layout's columns."""
-    known = {_key(renames.get(name, name)): name for name in layout.required + layout.optional}
+    if unknown := [name for name in renames if name not in layout.columns]:
+        raise OutfitterError(
+            f"outfitter.toml names {unknown[0]} under [columns.{layout.name}], where the columns are "
+            f"{', '.join(layout.columns)}."
+        )
+    try:
+        table = (_read_parquet if path.suffix.lower() == ".parquet" else _read_delimited)(path, layout, renames)
+    except (pl.exceptions.PolarsError, OSError, EOFError, UnicodeError, zlib.error) as error:
+        cause = str(error).strip().splitlines()[0]
+        hint = ". Save it as UTF-8." if "utf-8" in cause.lower() else ""
+        raise OutfitterError(f"{path} cannot be read: {cause}{hint}") from error
+    last = replace(table, cells=table.cells.tail(1))
+    for name in layout.required:
+        last.refuse(last.text(name).cast(pl.String).str.contains(FOOTER), name, IS_FOOTER)
+    return table
+
+
+def _read_parquet(path: Path, layout: Layout, renames: Mapping[str, str]) -> Table:
+    rows = pl.scan_parquet(path, glob=False).select(~pl.selectors.nested())
+    headers = rows.collect_schema().names()
+    sources = {name: headers[position] for name, position in _name_columns(path, headers, layout, renames).items()}
+    return Table(path, _cells(rows.with_row_index(ROW, 1), sources, layout))
+
+
+def _read_delimited(path: Path, layout: Layout, renames: Mapping[str, str]) -> Table:
+    with _open(path) as file:
+        separator, line = _find_header(file, {_key(renames.get(name, name)) for name in layout.columns})
+        delimited = DelimitedFile(path, file, separator, line)
+        positions = _name_columns(path, delimited.headers, layout, renames)
+        sources = {name: str(position) for name, position in positions.items()}
+        blocks = delimited.blocks(sorted(set(positions.values())))
+        return Table(path, pl.concat(_cells(rows.lazy(), sources, layout) for rows in blocks), separator)
+
+
+def _open(path: Path) -> TextIO:
+    if path.suffix.lower() == ".gz":
+        return gzip.open(path, "rt", encoding="utf-8-sig")
+    return path.open(encoding="utf-8-sig")
+
+
+def _cells(rows: pl.LazyFrame, sources: Mapping[str, str], layout: Layout) -> pl.DataFrame:
+    """The named columns, trimmed, without the rows that are empty."""
 
     def is_wording(name: str) -> bool:
         return layout.takes_attributes and name not in (*layout.required, "image")
 
-    try:
-        separator, header_line = ",", 0
-        if path.suffix.lower() == ".parquet":
-            rows = pl.scan_parquet(path, glob=False).select(~pl.selectors.nested())
-        else:
-            separator, header_line, line_end = _find_header(path, set(known))
-            rows = pl.scan_csv(
-                path, separator=separator, skip_lines=header_line - 1, eol_char=line_end, infer_schema=False, glob=False
-            )
-        headers = rows.collect_schema().names()
-        names = _name_columns(path, headers, known, layout)
-        for name in (*layout.required, *renames):
-            if name not in names.values():
-                _missing_column(path, renames.get(name, name), name, layout, headers)
-        cells = (
-            rows.select(_trimmed(header, is_wording(name)).alias(name) for header, name in names.items())
-            .with_row_index(ROW)
-            .filter(pl.any_horizontal(pl.exclude(ROW).is_not_null()))
-            .collect(engine="streaming")
-        )
-    except (pl.exceptions.PolarsError, OSError, EOFError, UnicodeError, csv.Error) as error:
-        cause = str(error).strip().splitlines()[0]
-        hint = ". Save it as UTF-8." if "utf-8" in cause.lower() else ""
-        raise OutfitterError(f"{path} cannot be read: {cause}{hint}") from error
-    table = Table(path, cells, separator, header_line)
-    last = replace(table, cells=cells.tail(1))
-    for name in layout.required:
-        last.refuse(last.text(name).cast(pl.String).str.contains(FOOTER), name, "looks like a footer. Remove that row.")
-    return table
-
-
-def _opener(path: Path) -> Callable[..., TextIO]:
-    return gzip.open if path.suffix.lower() == ".gz" else open
+    return (
+        rows.select(ROW, *(_trimmed(source, is_wording(name)).alias(name) for name, source in sources.items()))
+        .filter(pl.any_horizontal(pl.exclude(ROW).is_not_null()))
+        .collect(engine="streaming")
+    )
 
 
 def _trimmed(header: str, is_wording: bool) -> pl.Expr:
@@ -150,35 +176,39 @@ def _key(header: str) -> str:
     return re.sub(r"[\W_]", "", header.lower())
 
 
-def _find_header(path: Path, known: set[str]) -> tuple[str, int, str]:
-    """The separator and line number that give the most known column names, and that line's end."""
-    with _opener(path)(path, "rt", encoding="utf-8-sig", newline="") as file:
-        lines = list(islice(file, HEADER_WITHIN_LINES))
+def _find_header(file: TextIO, known: set[str]) -> tuple[str, int]:
+    """The separator and line number that give the most known column names. The file is left at that line."""
+    lines = list(islice(file, HEADER_WITHIN_LINES))
 
     def merit(choice: tuple[str, int]) -> tuple[int, int, int]:
         separator, number = choice
-        cells = next(csv.reader([lines[number - 1]], delimiter=separator), [])
+        cells = lines[number - 1].split(separator)
         return len(known & set(map(_key, cells))), -number, len(cells)
 
     choices = [(separator, number) for number in range(1, len(lines) + 1) for separator in SEPARATORS]
     separator, number = max(choices, key=merit, default=(",", 1))
-    return separator, number, "\r" if lines and lines[number - 1].endswith("\r") else "\n"
+    file.seek(0)
+    for _ in range(number - 1):
+        file.readline()
+    return separator, number
 
 
-def _name_columns(path: Path, headers: list[str], known: Mapping[str, str], layout: Layout) -> dict[str, str]:
-    names: dict[str, str] = {}
-    for header in headers:
-        original = re.sub(r"_duplicated_\d+$", "", header)
-        name = known.get(_key(original))
-        if name is None:
-            name = attribute_name(original)
-            unnamed = re.fullmatch(r"|unnamed_\d+|index_level_\d+", name)
-            if unnamed or not layout.takes_attributes or name in known.values():
-                continue
-        if name in names.values():
-            raise OutfitterError(f"{path} has two columns that both mean {name}. Remove or rename one.")
-        names[header] = name
-    return names
+def _name_columns(path: Path, headers: Sequence[str], layout: Layout, renames: Mapping[str, str]) -> dict[str, int]:
+    """Each column's position among the headers. One header may serve as several columns."""
+    keys = {name: _key(renames.get(name, name)) for name in layout.columns}
+    positions: dict[str, int] = {}
+    for position, header in enumerate(headers):
+        names, attribute = [name for name, key in keys.items() if key == _key(header)], attribute_name(header)
+        unnamed = re.fullmatch(r"|unnamed_\d+|index_level_\d+", attribute)
+        if not names and layout.takes_attributes and not unnamed and attribute not in keys:
+            names = [attribute]
+        for name in names:
+            if positions.setdefault(name, position) != position:
+                raise OutfitterError(f"{path} has two columns that both mean {name}. Remove or rename one.")
+    for name in (*layout.required, *renames):
+        if name not in positions:
+            _missing_column(path, renames.get(name, name), name, layout, headers)
+    return positions
 
 
 def attribute_name(header: str) -> str:
@@ -186,7 +216,7 @@ def attribute_name(header: str) -> str:
     return "_".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header).lower()))
 
 
-def _missing_column(path: Path, header: str, name: str, layout: Layout, headers: list[str]) -> NoReturn:
+def _missing_column(path: Path, header: str, name: str, layout: Layout, headers: Sequence[str]) -> NoReturn:
     raise OutfitterError(
         f"{path} has no {header} column; it has {', '.join(headers)[:300]}. If it goes by another name, put "
         f'{name} = "that name" under [columns.{layout.name}] in outfitter.toml.'
