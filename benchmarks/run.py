@@ -11,11 +11,18 @@ from pathlib import Path
 
 import export
 import serving
+import stalls
 from bench import Bench
 
 from outfitter.home import Home
 
-ROWS = {"export": export.against_als, "stock": serving.against_stock, "wide": serving.wide, "soak": serving.soak}
+ROWS = {
+    "export": export.against_als,
+    "stock": serving.against_stock,
+    "wide": serving.wide,
+    "stalls": stalls.beside_trouble,
+    "soak": serving.soak,
+}
 
 if __name__ == "__main__":
     if len(sys.argv) < 2 or set(sys.argv[2:]) - set(ROWS):

@@ -12,8 +12,8 @@ from bench import OUTFITTER, gigabytes, running
 from load import burst, get, post
 
 from models import timed
-from outfitter.finder import index_vectors
 from outfitter.index import Index
+from outfitter.index_upkeep import index_vectors
 from outfitter.ports import free_port
 from outfitter_models.arrays import closest
 from outfitter_models.catalogue import TOP, WOMEN

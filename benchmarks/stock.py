@@ -11,10 +11,11 @@ import threading
 import numpy as np
 
 from outfitter.cluster import cluster
-from outfitter.finder import Finder
 from outfitter.home import Home
 from outfitter.index import Index, milvus_uri
+from outfitter.index_upkeep import IndexUpkeep
 from outfitter.profiles import OnlineProfiles
+from outfitter.search import Search
 from outfitter.shortlists import Question
 from outfitter.stock import Stocks
 from outfitter.store import OnlineStore
@@ -32,17 +33,18 @@ class Features:
 
 class Retrieval:
     def __init__(self, home, uri):
-        self.finder = Finder(Stocks(Home(home)), Index(Home(home), uri))
-        self.finder.keep_index()
-        self.stock = self.finder.stocks.get()
+        stocks, self.index = Stocks(Home(home)), Index(Home(home), uri)
+        upkeep = IndexUpkeep(stocks, self.index)
+        upkeep.run()
+        self.search, self.stock = Search(stocks, upkeep), stocks.get()
 
     async def __call__(self, profile, article_id):
         known, name = self.stock.range, self.stock.release.name
         if article_id:
-            return [known.ids[row] for row in self.finder.shortlist(Question(name, False, article_id)).rows]
+            return [known.ids[row] for row in self.search.shortlist(Question(name, False, article_id)).rows]
         customer = profile.customers(known)
         last = customer.histories.entries["article"][-1:] if len(customer.histories.entries) else [0]
-        alike = self.finder.index.search(name, "content", unit(known.catalogue.content[last]), None, None, 12)
+        alike = self.index.search(name, "content", unit(known.catalogue.content[last]), None, None, 12)
         found = known.personal.candidates(customer, 12, self.stock.available)
         return [known.ids[row] for row in np.union1d(found.article[: found.offsets[-1]], alike)]
 

@@ -24,6 +24,10 @@ ENV RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S=300
 # A silent node's replicas are replaced after it misses five checks: 25 seconds with this, and 65 without.
 ENV RAY_health_check_timeout_ms=2000
 
+# At Ray's 15, any other busy process starves the replicas and HAProxy.
+ENV RAY_worker_niceness=0
+# Bodies and replies pass between replicas whole, and Ray's limit is 4 MiB.
+ENV RAY_SERVE_REPLICA_GRPC_MAX_MESSAGE_LENGTH=1073741824
 ENV RAY_SERVE_THROUGHPUT_OPTIMIZED=1
 ENV RAY_SERVE_ENABLE_HA_PROXY=1
 ENV RAY_SERVE_HAPROXY_TUNE_BUFSIZE=65536

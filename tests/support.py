@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from urllib.parse import quote
 
 import httpx
 import numpy as np
@@ -102,14 +103,40 @@ class Redis:
         self.process.wait()
 
 
-class Server:
+class Client:
+    """Calls the server on a port of this machine."""
+
+    def __init__(self, port, key=None):
+        self.port, self.url = port, f"http://127.0.0.1:{port}"
+        self.headers = {"Authorization": f"Bearer {key}"} if key else {}
+        self.http = httpx.Client(base_url=self.url, headers=self.headers, timeout=120, trust_env=False)
+
+    def ask(self, method, path, **options):
+        reply = self.http.request(method, path, **options)
+        assert reply.is_success, reply.text
+        return reply.json()
+
+    def get(self, path, **parameters):
+        return self.ask("GET", path, params=parameters)
+
+    def ids(self, path, **parameters):
+        return [item["article_id"] for item in self.get(path, **parameters)["items"]]
+
+    def history(self, customer):
+        items = self.get(f"/v1/customers/{quote(customer, safe='')}/history")["items"]
+        return [(item["article_id"], item["score"]) for item in items]
+
+    def record(self, customer, article, event_id=None, **fields):
+        event = {"event_id": event_id or os.urandom(8).hex(), "customer_id": customer, "article_id": article}
+        return self.ask("POST", "/v1/events", json={"events": [event | fields]})
+
+
+class Server(Client):
     """`outfitter serve`, as a user runs it."""
 
     def __init__(self, home, env=None, replicas=1, key=None):
-        self.home, self.env, self.replicas, self.port = home, env or {}, replicas, free_port()
-        self.url, self.log = f"http://127.0.0.1:{self.port}", home.parent / f"{home.name}.log"
-        self.headers = {"Authorization": f"Bearer {key}"} if key else {}
-        self.http = httpx.Client(base_url=self.url, headers=self.headers, timeout=120, trust_env=False)
+        super().__init__(free_port(), key)
+        self.home, self.env, self.replicas, self.log = home, env or {}, replicas, home.parent / f"{home.name}.log"
         self.start()
 
     def start(self):
@@ -136,22 +163,3 @@ class Server:
         """`kill -9`. What the server started is then killed as abruptly."""
         self.process.kill()
         self.process.wait()
-
-    def ask(self, method, path, **options):
-        reply = self.http.request(method, path, **options)
-        assert reply.is_success, reply.text
-        return reply.json()
-
-    def get(self, path, **parameters):
-        return self.ask("GET", path, params=parameters)
-
-    def ids(self, path, **parameters):
-        return [item["article_id"] for item in self.get(path, **parameters)["items"]]
-
-    def history(self, customer):
-        items = self.get(f"/v1/customers/{customer}/history")["items"]
-        return [(item["article_id"], item["score"]) for item in items]
-
-    def record(self, customer, article, event_id=None, **fields):
-        event = {"event_id": event_id or os.urandom(8).hex(), "customer_id": customer, "article_id": article}
-        return self.ask("POST", "/v1/events", json={"events": [event | fields]})

@@ -17,6 +17,8 @@ spec:
       - name: outfitter
         route_prefix: /
         import_path: outfitter_serve.deployments:application
+        runtime_env:
+          env_vars: {RAY_worker_niceness: "0", RAY_SERVE_REPLICA_GRPC_MAX_MESSAGE_LENGTH: "1073741824"}
         args:
           home: /data/home
           writer_resource: journal

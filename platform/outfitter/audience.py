@@ -6,21 +6,22 @@ from functools import cached_property
 import polars as pl
 
 from outfitter import erasure
-from outfitter.home import Home
 from outfitter.profiles import OnlineProfiles, stored_profiles, stored_together
 from outfitter.queries import AudienceOptions, Prospect
-from outfitter.stock import Range
+from outfitter.stock import Range, Stocks
 from outfitter_models.arrays import best
 from outfitter_models.audiences import Buyers, demand
 from outfitter_models.history import Customers
 
 
 class Audiences:
-    def __init__(self, home: Home) -> None:
-        self.home, self.lock = home, threading.Lock()
+    def __init__(self, stocks: Stocks) -> None:
+        self.stocks, self.home, self.lock = stocks, stocks.home, threading.Lock()
         self.cached: tuple[object, pl.Series, Buyers] | None = None
 
-    def of(self, known: Range, article: int, options: AudienceOptions) -> list[Prospect]:
+    def of(self, release: str, article_id: str, options: AudienceOptions) -> list[Prospect]:
+        known = self.stocks.get(release).range
+        article = known.row(article_id)
         names, buyers = self._everyone(known)
         shortlist = names[buyers.shortlist(known.personal, article, options.k, options.exclude_purchased)]
         shortlist = shortlist.filter(~erasure.erased_among(self.home, shortlist))

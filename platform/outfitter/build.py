@@ -11,10 +11,10 @@ from outfitter.comparison import against_live
 from outfitter.embeddings import embed
 from outfitter.errors import OutfitterError
 from outfitter.evidence import Evidence
-from outfitter.finder import fill_index
 from outfitter.fitting import fit
 from outfitter.home import Home
 from outfitter.index import Index, milvus_uri
+from outfitter.index_upkeep import fill_index
 from outfitter.live_changes import with_events, without_erased
 from outfitter.own_features import OwnFeatures
 from outfitter.progress import step

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, model_validator
 
 from outfitter.errors import OutfitterError, explain
 from outfitter.names import DEFAULT_K, MAX_K, Audience, Slot
@@ -14,8 +14,11 @@ M = TypeVar("M", bound=BaseModel)
 MAX_BATCH = 1000
 MAX_CUSTOMERS = 100
 MAX_STOCK_UPDATE = 200_000
+MAX_FIELDS = 50
 
 Id = Annotated[str, StringConstraints(min_length=1, max_length=256, pattern=r"^[^\x00]+$")]
+# To look something up by. The shop's files may hold ids that are too long for a new one.
+StoredId = Annotated[str, StringConstraints(min_length=1)]
 Text = Annotated[str, StringConstraints(max_length=5000)]
 Price = Annotated[float, Field(ge=0, le=1e12, allow_inf_nan=False)]
 Seed = Annotated[int, Field(ge=0, lt=2**31, description="Another seed draws other CRAFT samples.")]
@@ -24,26 +27,40 @@ EVENT_TYPES: tuple[EventType, ...] = ("purchase", "return", "view", "add-to-cart
 
 
 class Input(BaseModel):
+    """Validation stops at a list's first fault, so that a long and wrong input is refused quickly."""
+
     model_config = ConfigDict(extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_few_fields(cls, given: Any) -> Any:
+        if isinstance(given, dict) and len(given) > MAX_FIELDS:
+            raise ValueError(f"there are {len(given):,} fields, most of them unknown")
+        return given
 
 
 class Options(Input):
     """What every list takes."""
 
     k: int = Field(DEFAULT_K, ge=1, le=MAX_K)
-    exclude: list[Text] = Field([], max_length=MAX_BATCH, description="Article ids to leave out.")
+    exclude: list[Text] = Field([], fail_fast=True, max_length=MAX_BATCH, description="Article ids to leave out.")
     exclude_purchased: bool = False
     filter: list[Text] = Field(
-        [], max_length=50, description="`colour:red`, `colour:red|blue`, `-colour:red` or `price:10..30`."
+        [],
+        fail_fast=True,
+        max_length=50,
+        description="`colour:red`, `colour:red|blue`, `-colour:red` or `price:10..30`.",
     )
-    boost: list[Text] = Field([], max_length=20, description="`colour:red^3` triples the odds of red articles.")
+    boost: list[Text] = Field(
+        [], fail_fast=True, max_length=20, description="`colour:red^3` triples the odds of red articles."
+    )
     diversity: float | None = Field(None, ge=0, le=1, description="By default 0 for customers and 0.3 for articles.")
     details: bool = Field(False, description="Add each item's attributes and picture URL.")
     release: Id | None = Field(None, description="A servable release to use instead of the live one.")
 
 
 class ArticleOptions(Options):
-    customer_id: Id | None = Field(None, description="Rank for this customer.")
+    customer_id: StoredId | None = Field(None, description="Rank for this customer.")
 
 
 class ComplementOptions(ArticleOptions):
@@ -58,8 +75,8 @@ class PhotoOptions(ComplementOptions):
 
 class OutfitOptions(Input):
     k: int = Field(3, ge=1, le=10, description="How many looks.")
-    exclude: list[Text] = Field([], max_length=MAX_BATCH)
-    filter: list[Text] = Field([], max_length=50)
+    exclude: list[Text] = Field([], fail_fast=True, max_length=MAX_BATCH)
+    filter: list[Text] = Field([], fail_fast=True, max_length=50)
     details: bool = False
     release: Id | None = None
 
@@ -71,7 +88,7 @@ class AudienceOptions(Input):
 
 
 class Interaction(Input):
-    article_id: Id
+    article_id: StoredId
     type: EventType = "purchase"
     timestamp: datetime | date | None = Field(None, description="By default, the shop's now.")
     quantity: int = Field(1, ge=1, le=1_000_000)
@@ -81,13 +98,14 @@ class Interaction(Input):
 class Event(Interaction):
     event_id: Id = Field(description="An event that is sent again with the same id counts once.")
     customer_id: Id
+    article_id: Id
 
 
 class Shopper(Input):
     """A known customer, an anonymous history, or a known customer with more history on trial."""
 
-    customer_id: Id | None = None
-    history: list[Interaction] = Field([], max_length=MAX_BATCH)
+    customer_id: StoredId | None = None
+    history: list[Interaction] = Field([], fail_fast=True, max_length=MAX_BATCH)
 
 
 class ArticleEdit(Input):
@@ -97,7 +115,7 @@ class ArticleEdit(Input):
     price: Price | None = None
     prod_name: Text | None = None
     detail_desc: Text | None = None
-    attributes: dict[Id, Text | None] = Field({}, max_length=100)
+    attributes: dict[Id, Text | None] = Field({}, fail_fast=True, max_length=100)
 
 
 class NewArticle(ArticleEdit):

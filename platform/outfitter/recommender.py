@@ -13,7 +13,6 @@ import numpy as np
 
 from outfitter import reasons
 from outfitter.filters import HIDDEN
-from outfitter.finder import Finder
 from outfitter.home import Home
 from outfitter.journal import pack_entries
 from outfitter.names import AUDIENCES, DEFAULT_COMPLEMENT_DIVERSITY, MAX_K, SLOTS
@@ -34,7 +33,8 @@ from outfitter.queries import (
     Shopper,
     checked,
 )
-from outfitter.shortlists import SOURCE_NAMES, Finding, Question, Shortlist
+from outfitter.services import Services
+from outfitter.shortlists import SOURCE_NAMES, Question, Shortlist
 from outfitter.stock import Stock, Stocks
 from outfitter.writer import Writer, entry_of
 from outfitter_models.arrays import Array
@@ -51,10 +51,10 @@ Timer = Callable[[str], AbstractContextManager[object]]
 class Recommender:
     """Options are keywords with the names that they have over HTTP, such as `k=5` or `filter=["price:..30"]`."""
 
-    def __init__(self, home: Home, finder: Callable[[Stocks], Finding] = Finder) -> None:
-        self.home, self.stocks = home, Stocks(home)
+    def __init__(self, home: Home, services: Services | None = None) -> None:
+        self.services = services or Services.local(Stocks(home))
+        self.home, self.stocks = home, self.services.stocks
         self.timed: Timer = nullcontext
-        self.finder = finder(self.stocks)
         self.stocks.get()
         self.profiles = OnlineProfiles(home)
         self._lock = threading.Lock()
@@ -67,7 +67,7 @@ class Recommender:
     @cached_property
     def writer(self) -> Writer:
         """Records events, edits articles and erases customers."""
-        return Writer(self.stocks, self.finder)
+        return Writer(self.stocks, self.services.photos)
 
     def recommendations(self, customer_id: str, options: Options | None = None, **keywords: Any) -> Reply:
         """What the customer will buy next. One who is unknown gets what is selling."""
@@ -144,7 +144,8 @@ class Recommender:
         options = options or checked(OutfitOptions, keywords)
         stock = self.stocks.servable(options.release)
         label, looks = stock.labels[stock.range.row(article_id)], []
-        for pieces, score in self.finder.outfits(stock.release.name, article_id, _allowed(stock, options), options.k):
+        found = self.services.search.outfits(stock.release.name, article_id, _allowed(stock, options), options.k)
+        for pieces, score in found:
             items = [Item(article_id, round(score, 4), ["query"], "the article asked about")]
             items += [Item(piece, round(score, 4), ["outfit"], f"goes with the {label}") for piece in pieces]
             looks.append(Look(round(score, 4), describe(stock, items) if options.details else items))
@@ -155,7 +156,7 @@ class Recommender:
         options = options or checked(AudienceOptions, keywords)
         stock = self.stocks.servable(options.release)
         stock.range.row(article_id)
-        customers = self.finder.audience(stock.release.name, article_id, options)
+        customers = self.services.audiences.of(stock.release.name, article_id, options)
         return AudienceReply(customers, release=stock.release.name, request_id=_request_id())
 
     def history(self, customer_id: str) -> Reply:
@@ -175,7 +176,7 @@ class Recommender:
 
     def degraded(self) -> list[str]:
         """The stores that are not answering now."""
-        return ([] if self.profiles.is_up() else ["features"]) + self.finder.degraded()
+        return ([] if self.profiles.is_up() else ["features"]) + self.services.search.degraded()
 
     def warm_up(self) -> None:
         """Load the compiled code, which the first caller would otherwise wait for."""
@@ -202,7 +203,7 @@ class Recommender:
 
     def _about_photo(self, photo: bytes, similar: bool, options: PhotoOptions) -> PhotoReply:
         stock = self.stocks.servable(options.release)
-        content, seen = self.finder.see(stock.release.name, photo, options.of, options.audience)
+        content, seen = self.services.photos.garment_in(stock.release.name, photo, options.of, options.audience)
         garment = content, SLOTS.index(seen.slot) if seen.slot else NO_SLOT, AUDIENCES.index(seen.audience)
         question = Question(stock.release.name, similar, None, _slot(options.slot), options.seed, garment)
         reply = self._about(stock, question, seen.slot or "garment", options)
@@ -218,7 +219,7 @@ class Recommender:
         shortlist = self._shortlist(stock, question)
         kept = _allowed_of(shortlist, allowed)
         if len(kept) < 2 * options.k and not shortlist.exhaustive:
-            shortlist = self.finder.shortlist(question, allowed, options.k)
+            shortlist = self.services.search.shortlist(question, allowed, options.k)
             kept = _allowed_of(shortlist, allowed)
         rows, scores = shortlist.rows, shortlist.scores[kept]
         if len(customer.histories.entries) or customer.traits.any():
@@ -243,7 +244,7 @@ class Recommender:
             if cacheable and question in cache:
                 cache.move_to_end(question)
                 return cache[question]  # type: ignore[no-any-return]
-        shortlist = self.finder.shortlist(question)
+        shortlist = self.services.search.shortlist(question)
         if cacheable and not shortlist.degraded:
             with self._lock:
                 cache[question] = shortlist
@@ -280,7 +281,7 @@ def _rows(stock: Stock, article_ids: Iterable[str]) -> Array:
 
 
 def _allowed_of(shortlist: Shortlist, allowed: Array) -> Array:
-    """Positions in the shortlist. The finder may already know of an article that was added a moment ago."""
+    """Positions in the shortlist. The search service may already know of an article that was added a moment ago."""
     return np.flatnonzero(allowed.take(shortlist.rows, mode="clip") & (shortlist.rows < len(allowed)))
 
 

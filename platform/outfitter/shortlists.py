@@ -1,12 +1,10 @@
-"""What a recommender asks of the finder, which may run in another process."""
+"""What a recommender asks of the search service, which may run in another process."""
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
-from outfitter.names import Audience, Slot
-from outfitter.queries import AudienceOptions, Prospect, Seen
 from outfitter_models.arrays import Array
 from outfitter_models.catalogue import NO_SLOT, Catalogue
 from outfitter_models.complements import SHORTLIST, SOURCES, Complements, Shortlists
@@ -82,14 +80,3 @@ class Prepared(NamedTuple):
         found = slice(np.count_nonzero(self.article[place] >= 0))
         rows = self.article[place, found]
         return Shortlist(rows, self.score[place, found], self.sources[place, found], len(rows) < SHORTLIST)
-
-
-class Finding(Protocol):
-    """What a recommender needs, whether from this process or from another deployment."""
-
-    def shortlist(self, question: Question, allowed: Array | None = None, k: int = 0) -> Shortlist: ...
-    def outfits(self, release: str, article_id: str, allowed: Array, count: int) -> list[tuple[list[str], float]]: ...
-    def audience(self, release: str, article_id: str, options: AudienceOptions) -> list[Prospect]: ...
-    def see(self, release: str, photo: bytes, of: Slot | None, audience: Audience | None) -> tuple[Array, Seen]: ...
-    def encode_article(self, release: str, picture: bytes | None, text: str | None) -> dict[str, Any]: ...
-    def degraded(self) -> list[str]: ...

@@ -18,10 +18,10 @@ from outfitter.errors import OutfitterError, UnavailableError
 from outfitter.files import replacing
 from outfitter.journal import EventRow, Journal
 from outfitter.queries import EVENT_TYPES, ArticleEdit, Event, Interaction, NewArticle, Receipt, checked
+from outfitter.services import PhotoService
 from outfitter.shop import day_number
 from outfitter.shop.clean import ARTICLE_COLUMNS
 from outfitter.shop.table import attribute_name
-from outfitter.shortlists import Finding
 from outfitter.stock import Stocks
 from outfitter.store import OnlineStore
 
@@ -40,9 +40,9 @@ def entry_of(done: Interaction, now: int) -> tuple[int, str, int, float, float]:
 class Writer:
     """A lock on the home lets one process write at a time, so that no two updates of a customer's row cross."""
 
-    def __init__(self, stocks: Stocks, finder: Finding, catches_up: bool = False) -> None:
+    def __init__(self, stocks: Stocks, photos: PhotoService, catches_up: bool = False) -> None:
         """`catches_up` says that the caller runs `catch_up` again and again."""
-        self.stocks, self.home, self.finder, self.catches_up = stocks, stocks.home, finder, catches_up
+        self.stocks, self.home, self.photos, self.catches_up = stocks, stocks.home, photos, catches_up
         self.journal, self.store, self.lock = Journal(self.home), OnlineStore(self.home), threading.Lock()
         self.behind_since: float | None = None
 
@@ -88,7 +88,7 @@ class Writer:
         except (binascii.Error, ValueError) as error:
             raise OutfitterError("picture is not base64") from error
         fields = _fields(article)
-        fields[ADDED] = self.finder.encode_article(
+        fields[ADDED] = self.photos.encode_article(
             stock.release.name, picture, article.detail_desc or article.prod_name
         )
         if picture:

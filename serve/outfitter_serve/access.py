@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 from urllib.parse import urlsplit
 
-from fastapi import Request
+from fastapi import Depends, Request
 from starlette.exceptions import HTTPException
 
 from outfitter.errors import OutfitterError
@@ -69,6 +69,9 @@ def needs(role: Role) -> Callable[[Request], Awaitable[None]]:
             raise HTTPException(403, f"This needs a key for {role}")
 
     return check
+
+
+READ, WRITE, ADMIN = ([Depends(needs(role))] for role in get_args(Role))
 
 
 def from_another_site(headers: Mapping[str, str]) -> bool:

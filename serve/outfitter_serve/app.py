@@ -5,19 +5,22 @@ from importlib.metadata import version
 from fastapi_offline import FastAPIOffline
 from starlette.types import ASGIApp
 
-from outfitter_serve import operations, problems, routes
+from outfitter_serve import bodies, operations, problems, routes
 from outfitter_serve.access import Keys
-from outfitter_serve.gate import Gate
+from outfitter_serve.middleware import Middleware
+from outfitter_serve.replica import ApiReplica
 
 
-def create_app(service: routes.Service, keys: Keys) -> ASGIApp:
+def create_app(replica: ApiReplica, keys: Keys) -> ASGIApp:
     # FastAPI's own /docs runs a script from a CDN, on the page where users type their keys.
     app = FastAPIOffline(title="Outfitter", version=version("outfitter"), redoc_url=None, redirect_slashes=False)
-    app.state.service = service
-    for router in (routes.router, operations.router):
+    app.state.replica = replica
+    for router in (routes.lists, routes.changes, operations.router):
         app.include_router(router, responses=problems.documented())
     problems.answer_errors_with_problems(app)
     schema = app.openapi()  # FastAPI keeps this object, and serves it.
+    catalogue = replica.recommender.stocks.get().range
+    schema["components"]["schemas"] |= bodies.schemas(catalogue.ids[catalogue.market.by_sales[0]])
     schema["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
     schema["security"] = [{}, {"key": []}]
-    return Gate(app, keys, service.tally, service.logs)
+    return Middleware(app, keys, replica.metrics, replica.logs)

@@ -18,8 +18,16 @@ from outfitter.ports import free_port
 from outfitter.progress import step
 from outfitter.reaper import ending_new_processes
 from outfitter_serve.access import Keys
+from outfitter_serve.upkeep import UPKEEP_EVERY_S
 
 ON_EVERY_NODE = [f"OUTFITTER_{name}" for name in ("REDIS_URL", "MILVUS_TOKEN", "READ_KEYS", "WRITE_KEYS", "ADMIN_KEYS")]
+# infra/ gives other clusters the same.
+REPLICA_SETTINGS = {
+    # At Ray's 15, any other busy process starves the replicas and HAProxy.
+    "RAY_worker_niceness": "0",
+    # Bodies and replies pass between replicas whole, and Ray's limit is 4 MiB.
+    "RAY_SERVE_REPLICA_GRPC_MAX_MESSAGE_LENGTH": str(2**30),
+}
 
 
 def serve_home(home: Home, host: str, port: int, replicas: int, ready: Callable[[str], None]) -> None:
@@ -38,13 +46,13 @@ def serve_home(home: Home, host: str, port: int, replicas: int, ready: Callable[
             online.load(home)
             uri = uri or stack.enter_context(milvus_lite(home))
             if not is_external():
-                os.environ.update(fast_ingress(folder) | dict(os.environ))
+                os.environ.update(REPLICA_SETTINGS | fast_ingress(folder) | dict(os.environ))
             # Ray starts a worker for each CPU that it is told of, so this has one ready for each deployment.
             stack.enter_context(cluster(num_cpus=4 + replicas))
             import ray
             from ray import serve
 
-            from outfitter_serve.deployments import UPKEEP_EVERY_S, application
+            from outfitter_serve.deployments import application
 
             logging.getLogger("ray.serve").setLevel(logging.ERROR)
             logs = {"enable_access_log": False}

@@ -1,4 +1,4 @@
-"""Prometheus metrics. Each replica keeps a tally and hands it to the writer, so any replica can report for all."""
+"""Prometheus metrics. Each replica keeps its own and hands them to the writer, so any replica can report for all."""
 
 import time
 from bisect import bisect_left
@@ -39,7 +39,7 @@ Gauges = Mapping[tuple[str, ...], float]
 
 
 @dataclass
-class Tally:
+class ReplicaMetrics:
     counts: Counter[tuple[str, ...]] = field(default_factory=Counter)
     timings: dict[tuple[str, str], list[float]] = field(default_factory=dict)  # Each bucket's count, then the sum.
 
@@ -62,7 +62,7 @@ class Tally:
 
 @dataclass(frozen=True)
 class Report(Collector):
-    tallies: Mapping[str, Tally]
+    replicas: Mapping[str, ReplicaMetrics]
     gauges: Gauges
 
     def text(self) -> bytes:
@@ -72,10 +72,10 @@ class Report(Collector):
         counters = _families(CounterMetricFamily, COUNTERS, "replica")
         histograms = _families(HistogramMetricFamily, HISTOGRAMS, "replica")
         gauges = _families(GaugeMetricFamily, GAUGES)
-        for replica, tally in self.tallies.items():
-            for (name, *labels), count in tally.counts.items():
+        for replica, own in self.replicas.items():
+            for (name, *labels), count in own.counts.items():
                 counters[name].add_metric([replica, *labels], count)
-            for (name, label), (*buckets, total) in tally.timings.items():
+            for (name, label), (*buckets, total) in own.timings.items():
                 bounded = zip([*map(str, BUCKETS_S), "+Inf"], accumulate(buckets), strict=True)
                 histograms[name].add_metric([replica, label], list(bounded), total)
         for (name, *labels), value in self.gauges.items():

@@ -11,7 +11,11 @@ from outfitter.errors import UnavailableError
 from outfitter.listing import ReleaseInfo, releases
 from outfitter.names import Slot
 from outfitter.queries import Reply
-from outfitter_serve.routes import ADMIN, ARTICLE, CUSTOMER, READ, PathId, send, service
+from outfitter_serve.access import ADMIN, READ
+from outfitter_serve.monitor import Monitor
+from outfitter_serve.paths import ARTICLE, CUSTOMER, PathId
+from outfitter_serve.replica import replica
+from outfitter_serve.replies import send
 
 CONSOLE_FILES = {
     "": ("index.html", "text/html"),
@@ -33,44 +37,53 @@ async def healthz() -> dict[str, str]:
 @router.get("/readyz")
 async def readyz(request: Request) -> dict[str, Any]:
     """A release is loaded, so lists can be served. `degraded` names the stores and deployments that are down."""
-    recommender = service(request).recommender
+    own = replica(request)
     try:
-        release = recommender.stocks.get().release.name
+        release = (await own.queues.checks.on_thread(own.recommender.stocks.get)).release.name
     except (OSError, ValueError) as error:
         raise UnavailableError("The live release cannot be loaded") from error
-    stores, writing = await asyncio.gather(asyncio.to_thread(recommender.degraded), service(request).writer.answers())
-    degraded = stores + ([] if writing else ["writer"])
+    reading, writing = await asyncio.gather(
+        own.queues.checks.on_thread(own.recommender.degraded), own.writer.degraded()
+    )
+    degraded = reading + writing
     return {"status": "degraded" if degraded else "ready", "release": release, "degraded": degraded}
 
 
 @router.get("/metrics", dependencies=READ, response_class=Response, responses={200: {"content": {"text/plain": {}}}})
 async def metrics(request: Request) -> Response:
     """For Prometheus, covering every replica."""
-    own = service(request)
-    return Response(await own.writer.call("metrics", own.replica, own.tally), media_type="text/plain; version=0.0.4")
+    own = replica(request)
+    async with own.queues.metrics.turn():
+        text = await own.monitor.call(Monitor.metrics, own.name, own.metrics)
+    return Response(text, media_type="text/plain; version=0.0.4")
 
 
 @router.get("/v1/releases", dependencies=ADMIN, response_model=list[ReleaseInfo])
 async def list_releases(request: Request) -> Response:
-    return send(request, await asyncio.to_thread(releases, service(request).recommender.home))
+    own = replica(request)
+    return send(request, await own.queues.lookups.on_thread(releases, own.recommender.home))
 
 
 @router.get("/v1/customers", dependencies=ADMIN, response_model=list[str])
 async def find_customers(request: Request, q: Search = "") -> Response:
     """Ids that start with `q`, of customers who have a history."""
-    return send(request, await asyncio.to_thread(browse.customers, service(request).recommender.home, q))
+    own = replica(request)
+    return send(request, await own.queues.lookups.on_thread(browse.customers, own.recommender.home, q))
 
 
 @router.get(f"{CUSTOMER}/history", dependencies=ADMIN, response_model=Reply)
 async def history(request: Request, customer_id: PathId) -> Response:
     """Newest first. Each item's score is its quantity."""
-    return send(request, service(request).recommender.history(customer_id))
+    own = replica(request)
+    return send(request, await own.answer(own.recommender.history, customer_id))
 
 
 @router.get("/v1/articles", dependencies=READ, response_model=Reply)
 async def find_articles(request: Request, q: Search = "", slot: Slot | None = None) -> Response:
     """Articles whose id or name holds `q`, best sellers first."""
-    return send(request, await asyncio.to_thread(browse.articles, service(request).recommender.stocks.get(), q, slot))
+    own = replica(request)
+    found = await own.queues.lookups.on_thread(lambda: browse.articles(own.recommender.stocks.get(), q, slot))
+    return send(request, found)
 
 
 @router.get(
@@ -78,8 +91,8 @@ async def find_articles(request: Request, q: Search = "", slot: Slot | None = No
 )
 async def picture(request: Request, article_id: PathId) -> Response:
     """A JPEG of at most 480 pixels a side."""
-    recommender = service(request).recommender
-    content = await asyncio.to_thread(browse.picture, recommender.home, recommender.stocks.get(), article_id)
+    queue, stocks = replica(request).queues.pictures, replica(request).recommender.stocks
+    content = await queue.on_thread(lambda: browse.picture(stocks.home, stocks.get(), article_id))
     return Response(content, media_type="image/jpeg", headers={"Cache-Control": "private, max-age=600"})
 
 

@@ -107,7 +107,7 @@ def test_prepared_complements_are_those_that_a_search_finds_as_articles_are_adde
         for article in asked:
             question = Question(known.release.name, False, article)
             if prepared := known.prepared.answer(question, known.row(article)):
-                searched = recommender.finder.shortlist(question)
+                searched = recommender.services.search.shortlist(question)
                 assert sorted(prepared.rows) == sorted(searched.rows)
                 np.testing.assert_allclose(prepared.scores, searched.scores, atol=0.05)
                 yield article

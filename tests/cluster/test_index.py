@@ -3,9 +3,9 @@ from contextlib import nullcontext
 
 import numpy as np
 
-from outfitter.finder import fill_index, index_vectors
 from outfitter.home import Home
 from outfitter.index import Index, milvus_lite, milvus_uri
+from outfitter.index_upkeep import fill_index, index_vectors
 from outfitter.stock import Stocks
 from outfitter_models.arrays import closest
 from outfitter_models.catalogue import TOP, WOMEN

@@ -1,10 +1,13 @@
 import asyncio
 import io
+import json
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 import httpx
+import psutil
 import pytest
 from PIL import Image
 
@@ -95,6 +98,32 @@ def test_stated_limits_are_refused(embedded):
     ]
     assert [reply.status_code for reply in replies] == [422] * 5 + [413] * 2
     assert {reply.headers["content-type"] for reply in replies} == {"application/problem+json"}
+
+
+def test_16_mib_pass_between_deployments_and_60_kb_through_the_proxy(embedded, built):
+    def filled(body):
+        return {"content": body.ljust(16 * 2**20), "headers": {"Content-Type": "application/json"}}
+
+    photo = built.picture(built.tops[0]).ljust(16 * 2**20 - 1000, b"\0")
+    assert len(embedded.ask("POST", "/v1/photos/similar", files={"photo": photo})["items"]) == 12
+    edit = json.dumps({"articles": [{"article_id": built.tops[0]}]}).encode()
+    assert embedded.ask("PATCH", "/v1/articles", **filled(edit)) == {"articles": 1}
+    batch = json.dumps({"customers": [{}] * 100, "k": 300, "details": True}).encode()
+    assert len(embedded.ask("POST", "/v1/recommendations", **filled(batch))["results"]) == 100
+    assert len(embedded.ids("/v1/customers/a/recommendations", exclude=["x" * 50] * 1000)) == 12
+
+
+def test_an_escaped_id_passes_the_proxy_whole(embedded, built):
+    embedded.record(customer := "two\nlines/history", built.tops[0])
+    assert embedded.history(customer) == [(built.tops[0], 1)]
+    embedded.ask("DELETE", "/v1/customers/two%0Alines%2Fhistory")
+    assert embedded.history(customer) == []
+
+
+def test_replicas_and_the_proxy_run_at_the_servers_own_priority(embedded):
+    serving = [p for p in embedded.processes() if re.search("ServeReplica|haproxy$", "".join(p.cmdline()[:1]))]
+    assert len(serving) >= 5
+    assert {process.nice() for process in serving} == {psutil.Process().nice()}
 
 
 def test_overload_is_shed_and_passes(embedded, built):

@@ -1,4 +1,4 @@
-"""What the writer knows of the whole service: every replica's tally, and the home's health."""
+"""What the writer knows of the whole service: every replica's metrics, and the home's health."""
 
 import time
 from datetime import UTC, datetime
@@ -6,26 +6,26 @@ from datetime import UTC, datetime
 from outfitter.freshness import newest_values
 from outfitter.snapshots import midnight
 from outfitter.writer import Writer
-from outfitter_serve.metrics import Report, Tally
+from outfitter_serve.metrics import ReplicaMetrics, Report
 
 FORGET_REPLICA_AFTER_S = 60
 # Finding a view's newest value scans its files.
 FRESHNESS_EVERY_S = 300
 
 
-class Watch:
+class Monitor:
     def __init__(self, writer: Writer) -> None:
         self.writer, self.features_up = writer, True
-        self.tallies: dict[str, tuple[float, Tally]] = {}
+        self.replicas: dict[str, tuple[float, ReplicaMetrics]] = {}
         self.freshness: tuple[object, dict[str, datetime | None]] = (None, {})
 
-    def note(self, replica: str, tally: Tally) -> None:
+    def note(self, replica: str, own: ReplicaMetrics) -> None:
         now = time.monotonic()
-        alive = {name: noted for name, noted in self.tallies.items() if noted[0] > now - FORGET_REPLICA_AFTER_S}
-        self.tallies = alive | {replica: (now, tally)}
+        alive = {name: noted for name, noted in self.replicas.items() if noted[0] > now - FORGET_REPLICA_AFTER_S}
+        self.replicas = alive | {replica: (now, own)}
 
-    def metrics(self, replica: str, tally: Tally) -> bytes:
-        self.note(replica, tally)
+    def metrics(self, replica: str, own: ReplicaMetrics) -> bytes:
+        self.note(replica, own)
         release, now = self.writer.stocks.get().release, datetime.now(UTC)
         moments: dict[tuple[str, ...], datetime] = {
             ("data_age_seconds",): midnight(release.moment.market.now),
@@ -38,7 +38,7 @@ class Watch:
             ("event_lag_seconds",): self.writer.lag_s(),
             ("features_up",): self.features_up,
         }
-        return Report({name: tally for name, (_, tally) in self.tallies.items()}, gauges).text()
+        return Report({name: own for name, (_, own) in self.replicas.items()}, gauges).text()
 
     def _newest(self, release: str) -> dict[str, datetime | None]:
         if self.freshness[0] != (key := (release, time.monotonic() // FRESHNESS_EVERY_S)):

@@ -1,0 +1,14 @@
+from pathlib import Path
+
+import yaml
+
+from outfitter_serve.launcher import REPLICA_SETTINGS
+
+INFRA = Path(__file__).parents[2] / "infra"
+
+
+def test_the_image_and_the_serve_config_set_up_replicas_as_the_launcher_does():
+    (application,) = yaml.safe_load((INFRA / "serve.yaml").read_text())["applications"]
+    assert application["runtime_env"]["env_vars"] == REPLICA_SETTINGS
+    lines = (INFRA / "Dockerfile").read_text().splitlines()
+    assert {f"ENV {name}={value}" for name, value in REPLICA_SETTINGS.items()} <= set(lines)
