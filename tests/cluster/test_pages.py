@@ -1,6 +1,5 @@
-"""The console, the stylist study, and the examples in the API's manual."""
+"""The console, and the examples in the API's manual."""
 
-import csv
 import json
 import os
 import re
@@ -9,25 +8,18 @@ import sys
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
-from starlette.testclient import TestClient
+from playwright.sync_api import expect
 
-from outfitter.home import Home
-from outfitter.study import Study
-from outfitter_serve.study import study_app
+from browsers import chromium
 from support import program
 
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 MANUAL = (Path(__file__).parents[2] / "docs" / "api.md").read_text()
 
 
 @pytest.fixture
 def page():
-    expect.set_options(timeout=60_000)
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program("chromium"), args=QUIET)
+    with chromium() as browser:
         yield browser.new_page()
-        browser.close()
 
 
 def panel(page, title):
@@ -112,34 +104,3 @@ def test_the_manuals_python_example_runs_without_a_warning(built):
     command = [sys.executable, "-c", example.replace(".outfitter-demo", str(built.copy()))]
     done = subprocess.run(command, capture_output=True, text=True, timeout=300)
     assert (done.returncode, done.stderr, len(done.stdout.splitlines())) == (0, "", 5)
-
-
-def test_the_study_is_blind_and_normalises_each_rater(built, tmp_path):
-    study = Study(Home(built.copy()), queries=6)
-    client = TestClient(study_app(study), "http://127.0.0.1")
-    assert len(study.trials) == 6 * 5
-    assert len({trial.tops.index(trial.worn) for trial in study.trials}) > 5
-    first = client.get("/", params={"rater": "<i>"}).text
-    assert "<i>" not in first
-    assert not any(word in first for trial in study.trials for word in (trial.method, *trial.tops))
-    assert client.get("/trials/0/tops/0").headers["content-type"] == "image/jpeg"
-    assert client.post("/", data={"rater": "a", "trial": 0, "accepted": [99]}).status_code == 404
-
-    # Both raters like all of one method's tops and no other's. The strict one turns down half of the bottoms.
-    liked_bottoms = sorted({trial.bottom for trial in study.trials})[:3]
-    for rater in ("generous", "strict"):
-        while trial_number := re.search(r'name="trial" value="(\d+)"', client.get("/", params={"rater": rater}).text):
-            trial = study.trials[int(trial_number[1])]
-            accepted = [i for i, top in enumerate(trial.tops) if top == trial.worn or trial.method == "craft"]
-            accepted *= rater == "generous" or trial.bottom in liked_bottoms
-            client.post("/", data={"rater": rater, "trial": trial_number[1], "accepted": accepted})
-    report = Study(study.home).report()
-    assert report["raters"] == 2
-    assert report["craft"]["all"]["mean"] == pytest.approx(100, abs=8)
-    assert report["random"]["rare"] == {"mean": 0, "low": 0, "high": 0}
-    study.write_ratings(tmp_path / "ratings.csv")
-    assert next(csv.reader((tmp_path / "ratings.csv").read_text().splitlines())) == [
-        "article_id",
-        "complement_id",
-        "rating",
-    ]

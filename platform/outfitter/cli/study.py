@@ -22,7 +22,7 @@ def study(
     port: Port = 8001,
     queries: Annotated[int, Option(min=3, help="Bottoms to rate, when the study is first drawn up.")] = 64,
     report: Annotated[bool, Option("--report", help="Report acceptance so far instead of serving the page.")] = False,
-    ratings: Annotated[Path | None, Option(help="Write the answers as a shop's ratings.csv instead.")] = None,
+    ratings: Annotated[Path | None, Option(help="Add the answers to a shop's ratings.csv instead.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Have stylists judge each method's complements, blind."""
