@@ -1,14 +1,13 @@
 """Small array operations that every model uses."""
 
-import zlib
-from collections.abc import Callable, Iterator
-from functools import cache
-from pathlib import Path
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple, TypeVar, cast
 
 import numba
 import numpy as np
 from numpy.typing import NDArray
+
+from outfitter_models.numba_cache import cache_folder
 
 Array = NDArray[Any]
 F = TypeVar("F", bound=Callable[..., Any])
@@ -25,19 +24,25 @@ def compiled(function: F) -> F:
         "fastmath": {"reassoc", "contract"},
     }
     config: Any = numba.config
-    chosen, config.CACHE_DIR = config.CACHE_DIR, _compiled_folder(config.CACHE_DIR)
+    chosen, config.CACHE_DIR = config.CACHE_DIR, cache_folder(function.__module__, config.CACHE_DIR)
     try:
         return cast(F, numba.njit(**options)(function))
     finally:
         config.CACHE_DIR = chosen
 
 
-@cache
-def _compiled_folder(chosen: str) -> str:
-    """Numba would keep using a function's machine code after a function that it calls, in another file, changed."""
-    package = Path(__file__).parent
-    sources = b"".join(text for path in sorted(package.glob("*.py")) if b"@compiled" in (text := path.read_bytes()))
-    return str(Path(chosen or package / "__pycache__", f"numba-{zlib.crc32(sources):x}"))
+def switch(functions: Mapping[int, Callable[..., Any]]) -> Callable[[int, tuple[Any, ...]], Any]:
+    """For compiled code, `lambda key, arguments: functions[key](*arguments)`.
+
+    Numba cannot cache code that indexes a list of functions, so this inlines a chain of `if`s in its place.
+    """
+    (first_key, first), *others = functions.items()
+    if not others:
+        return numba.njit(inline="always")(lambda key, arguments: first(*arguments))
+    rest = switch(dict(others))
+    return numba.njit(inline="always")(
+        lambda key, arguments: first(*arguments) if key == first_key else rest(key, arguments)
+    )
 
 
 class Neighbours(NamedTuple):
@@ -63,6 +68,16 @@ def spans(total: int, size: int) -> Iterator[slice]:
 def offsets_of(lengths: Array) -> Array:
     """Where each of several runs laid end to end starts, and where the last one ends."""
     return np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
+
+
+def keys_of(high: Array, low: Array) -> Array:
+    """One 64-bit key for each two numbers, which sorts by `high` and then by `low`. `low` is not negative."""
+    return np.asarray(high.astype(np.int64) << 32 | low)
+
+
+def parts_of(keys: Array) -> tuple[Array, Array]:
+    """The inverse of `keys_of`."""
+    return keys >> 32, keys & 0xFFFFFFFF
 
 
 def ranges(starts: Array, lengths: Array) -> Array:

@@ -2,10 +2,13 @@
 
 import numpy as np
 
-from outfitter_models.arrays import Neighbours, nearest, offsets_of
+from outfitter_models.arrays import Neighbours, nearest
 from outfitter_models.catalogue import LINKS, Catalogue
-from outfitter_models.market import LOOK_ALIKE, Market
+from outfitter_models.market import Market, colourway_index
 from outfitter_models.sales import PRICE, SALES_7D, borrowed
+from outfitter_models.sources import LINK_TABLES
+
+LOOK_ALIKE = LINK_TABLES.index("look-alike")
 
 
 def with_arrivals(old: Catalogue, market: Market, arrivals: Catalogue) -> tuple[Catalogue, Market]:
@@ -26,6 +29,7 @@ def with_arrivals(old: Catalogue, market: Market, arrivals: Catalogue) -> tuple[
         -np.minimum.accumulate(market.features[market.by_sales, SALES_7D]), -features[rows, SALES_7D]
     )
     by_sales = np.insert(market.by_sales, place, rows)
+    colourway_offsets, colourways = colourway_index(catalogue.product, by_sales)
 
     links = np.pad(market.links, ((0, 0), (0, len(rows)), (0, 0)), constant_values=-1)
     link_scores = np.pad(market.link_scores, ((0, 0), (0, len(rows)), (0, 0)))
@@ -43,8 +47,8 @@ def with_arrivals(old: Catalogue, market: Market, arrivals: Catalogue) -> tuple[
         selling=np.concatenate([market.selling, rows]),
         selling_look=np.concatenate([market.selling_look, arrivals.look]),
         segment_lift=np.pad(market.segment_lift, ((0, 0), (0, len(rows)))),
-        colourway_offsets=offsets_of(np.bincount(catalogue.product, minlength=catalogue.size)),
-        colourways=by_sales[np.argsort(catalogue.product[by_sales], kind="stable")],
+        colourway_offsets=colourway_offsets,
+        colourways=colourways,
         level_share=np.pad(
             market.level_share, (0, max(catalogue.attributes.max(initial=0) + 1 - len(market.level_share), 0))
         ),

@@ -10,10 +10,10 @@ from scipy.special import logsumexp
 
 from outfitter_models.arrays import Array, best
 from outfitter_models.history import PURCHASE, Customers, Histories, returned_articles
+from outfitter_models.interests import entry_weights
 from outfitter_models.personal import Personal
-from outfitter_models.sources import entry_weights
 
-SHORTLIST, KINDRED, RIVALS = 200, 500, 50
+SHORTLIST, SIMILAR_ARTICLES, ALTERNATIVES = 200, 500, 50
 OWN_BUYER_WEIGHT, ACTIVITY_WEIGHT = 20, 1e-4
 
 
@@ -31,13 +31,15 @@ class Buyers(NamedTuple):
         return cls(bought, browsed, bought.sum(axis=1) + browsed.sum(axis=1))
 
     def shortlist(self, personal: Personal, article: int, k: int, exclude_purchased: bool = False) -> Array:
-        """Candidates for an audience of `k`: those who chose the article or its kin, and then the most active."""
+        """Candidates for an audience of `k`: those who chose the article or one like it, and then the most active."""
         catalogue, links = personal.catalogue, personal.market.links
-        kinship = np.maximum(catalogue.look @ catalogue.look[article], 0) ** 4
-        kinship += (links == article).any(axis=(0, 2)) | (catalogue.product == catalogue.product[article])
-        kinship[article] += OWN_BUYER_WEIGHT
-        kin = best(kinship, KINDRED)
-        interest = (self.bought[:, kin] + self.browsed[:, kin]) @ kinship[kin] + ACTIVITY_WEIGHT * self.activity
+        similarity = np.maximum(catalogue.look @ catalogue.look[article], 0) ** 4
+        similarity += (links == article).any(axis=(0, 2)) | (catalogue.product == catalogue.product[article])
+        similarity[article] += OWN_BUYER_WEIGHT
+        similar = best(similarity, SIMILAR_ARTICLES)
+        interest = (self.bought[:, similar] + self.browsed[:, similar]) @ similarity[
+            similar
+        ] + ACTIVITY_WEIGHT * self.activity
         if exclude_purchased:
             interest[self.bought[:, article].nonzero()] = -np.inf
         return best(interest, SHORTLIST + 2 * k)
@@ -46,8 +48,8 @@ class Buyers(NamedTuple):
 def demand(personal: Personal, customers: Customers, article: int, exclude_purchased: bool = False) -> Array:
     """How much each customer buys, times the article's share of it. Minus infinity for those not to be told of it."""
     own = personal.scores(customers, np.array([article]))[:, 0]
-    rivals = personal.recommend(customers, 1, np.arange(personal.catalogue.size) != article, keep=RIVALS)
-    total = logsumexp(np.column_stack([own, np.where(rivals.article >= 0, rivals.score, -np.inf)]), axis=1)
+    alternatives = personal.recommend(customers, 1, np.arange(personal.catalogue.size) != article, keep=ALTERNATIVES)
+    total = logsumexp(np.column_stack([own, np.where(alternatives.article >= 0, alternatives.score, -np.inf)]), axis=1)
     bought, browsed = _choices(customers.histories, personal)
     expected = np.exp(own - total) * (bought + browsed).sum(axis=1)
     if exclude_purchased:

@@ -1,7 +1,7 @@
 """The simple recommenders that Outfitter is measured against. Each maps histories to (customers, k) of articles."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,15 @@ from outfitter_models.arrays import Array, Neighbours, closest, top_scored
 from outfitter_models.history import Histories
 
 Method = Callable[[Histories, int], Array]
+
+# Each rule lists the customer's own articles, ordered by these of the ranker's features, and then the best sellers.
+# "most-bought" is the rule to beat where people restock.
+RULES = {"repurchase": ("bought_recency",), "most-bought": ("times_bought", "bought_recency"), "best-sellers": ()}
+
+
+def rule_weights(rule: str) -> dict[str, float]:
+    """The rule as a linear ranker, which a release serves if it beats the learned one. Later terms only break ties."""
+    return dict(zip(RULES[rule], (1e5, 1e2), strict=False)) | {"sales_last_week": 1.0, "sales_180d": 0.01}
 
 
 def sales_counts(sales: Histories, articles: int, since: float = -np.inf) -> Array:
@@ -43,26 +52,15 @@ class Baselines:
             row[: len(chosen)] = chosen
         return result
 
-    def best_sellers(self) -> Method:
-        return lambda histories, k: self.filled(np.zeros((histories.customers, 0), np.int32), k)
-
-    def repurchase(self) -> Method:
-        """The customer's distinct past articles, newest day first."""
-        return self._own_articles(lambda bought: list(dict.fromkeys(bought)))
-
-    def most_bought(self) -> Method:
-        """The same, by the number of days on which each was bought: the rule to beat where people restock."""
-        return self._own_articles(lambda bought: [article for article, _ in Counter(bought).most_common()])
-
-    def _own_articles(self, ordered: Callable[[list[int]], list[int]]) -> Method:
-        """`ordered` is given a customer's purchases, newest first."""
+    def by_rule(self, rule: str) -> Method:
+        """One of RULES. It looks at every purchase, whereas a ranker sees only its candidates."""
 
         def recommend(histories: Histories, k: int) -> Array:
             lists = Neighbours.none(histories.customers, k).article
-            for customer, row in enumerate(lists):
-                articles = histories.of_customer(customer)["article"][::-1]
-                distinct = ordered(articles[self.allowed[articles]].tolist())[:k]
-                row[: len(distinct)] = distinct
+            for customer, row in enumerate(lists if RULES[rule] else ()):
+                articles = histories.of_customer(customer)["article"]
+                own = _ordered(articles[self.allowed[articles]].tolist(), RULES[rule])[:k]
+                row[: len(own)] = own
             return self.filled(lists, k)
 
         return recommend
@@ -127,6 +125,15 @@ class Baselines:
             return self.filled(lists, k)
 
         return recommend
+
+
+def _ordered(bought: list[int], features: Sequence[str]) -> list[int]:
+    """The distinct articles of one customer's purchases, which come oldest first, highest in `features` first."""
+    values = {"bought_recency": {article: i for i, article in enumerate(bought)}, "times_bought": Counter(bought)}
+    distinct = list(set(bought))
+    for name in reversed(features):
+        distinct.sort(key=values[name].__getitem__, reverse=True)
+    return distinct
 
 
 def last_purchases(histories: Histories) -> Array:

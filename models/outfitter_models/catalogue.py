@@ -4,29 +4,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from outfitter_models.arrays import Array, Neighbours, top_scored
+from outfitter_models.arrays import Array, Neighbours, keys_of, top_scored
+from outfitter_models.slots import SLOT_RULES, SLOTS
 
 NO_SLOT = -1
-TOP, BOTTOM, OUTERWEAR, DRESS, SHOES, BAG = range(6)
-SLOT_COUNT = 6
+TOP, BOTTOM, OUTERWEAR, DRESS, SHOES, BAG = map(SLOTS.index, ("top", "bottom", "outerwear", "dress", "shoes", "bag"))
+SLOT_COUNT = len(SLOTS)
 WOMEN, MEN, CHILDREN, UNISEX = range(4)
 UNDATED = -(2**30)
 LINKS = 24
 
 # Unisex articles suit adults; a child's article suits only another.
 AUDIENCES_MIX = np.array([[1, 0, 0, 1], [0, 1, 0, 1], [0, 0, 1, 0], [1, 1, 0, 1]], bool)
-# Two articles of one slot are not worn together, and a dress stands for both top and bottom.
-SLOTS_MIX = ~np.eye(SLOT_COUNT, dtype=bool)
-SLOTS_MIX[DRESS, [TOP, BOTTOM]] = SLOTS_MIX[[TOP, BOTTOM], DRESS] = False
-# For each slot, where to look for complements when the caller names none, in order of preference.
-USUAL_PARTNERS = (
-    (BOTTOM, OUTERWEAR, SHOES, BAG),
-    (TOP, OUTERWEAR, SHOES, BAG),
-    (TOP, BOTTOM, DRESS, SHOES, BAG),
-    (SHOES, OUTERWEAR, BAG),
-    (BOTTOM, DRESS, TOP, OUTERWEAR, BAG),
-    (DRESS, TOP, SHOES, OUTERWEAR, BOTTOM),
-)
+# Two articles of one slot are not worn together, nor is one with those that it replaces.
+_REPLACES = np.array([[other in (rule.name, *rule.replaces) for other in SLOTS] for rule in SLOT_RULES])
+SLOTS_MIX = ~(_REPLACES | _REPLACES.T)
+USUAL_PARTNERS = tuple(tuple(map(SLOTS.index, rule.partners)) for rule in SLOT_RULES)
 
 
 class Catalogue(NamedTuple):
@@ -50,7 +43,7 @@ class Catalogue(NamedTuple):
     def look_alikes(self) -> Neighbours:
         """For each article, the closest other products of its slot and audience."""
         found = Neighbours.none(self.size, LINKS)
-        kind = self.slot.astype(np.int32) * len(AUDIENCES_MIX) + self.audience
+        kind = keys_of(self.slot, self.audience)
         described = self.look.any(axis=1)
         for value in np.unique(kind[described]):
             rows = np.flatnonzero((kind == value) & described)

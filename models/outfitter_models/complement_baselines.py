@@ -44,12 +44,12 @@ class ComplementBaselines(NamedTuple):
             return np.asarray(
                 closest_paired(pairings, model.similar_sources(queries, slot, NEAREST_SOURCES))[:, rows] + own
             )
-        stylist, rack = model.stylist, model.rack(slot, queries.audience)
-        places = np.searchsorted(rack.rows, rows)
-        conditions, targets = stylist.conditions(queries.content, slot), rack.targets[places]
+        networks, pool = model.networks, model.in_slot(slot, queries.audience)
+        places = np.searchsorted(pool.rows, rows)
+        conditions, targets = networks.conditions(queries.content, slot), pool.targets[places]
         if method == "craft":
-            return np.asarray(stylist.closeness(stylist.samples(conditions), targets) - rack.crowding[places])
-        return -stylist.judged(conditions, np.broadcast_to(targets, (len(conditions), *targets.shape)))
+            return np.asarray(networks.closeness(networks.samples(conditions), targets) - pool.log_density[places])
+        return -networks.log_odds(conditions, np.broadcast_to(targets, (len(conditions), *targets.shape)))
 
     def ranked(self, method: str, queries: Queries, slot: int, allowed: Array, k: int) -> Neighbours:
         rows = np.flatnonzero(allowed & self.catalogue.suiting(queries.audience, slot))

@@ -1,12 +1,13 @@
-"""The features by which the blend judges a query and a candidate."""
+"""The features by which the blend scores a query and a candidate."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import sparse
 
 from outfitter_models.arrays import Array, Neighbours, unit
-from outfitter_models.content import COLOUR, PARTS, PICTURE
+from outfitter_models.content import ATTRIBUTES, COLOUR, PICTURE, TEXT
 from outfitter_models.queries import Queries
 from outfitter_models.sales import PRICE, SALES_7D, SALES_FEATURES
 
@@ -14,13 +15,6 @@ if TYPE_CHECKING:
     from outfitter_models.complements import Complements
 
 SIMILAR_SOURCES = 40
-SALES = ("sales_today", "sales_2d", "sales_7d", "sales_28d", "product_sales_2d", "days_unsold", "in_season")
-FEATURES = (
-    *("match", "match_back", "craft", "discriminator", "picture", "colour", "text", "attributes"),
-    *("paired", "products_paired", "similar_paired", "closest_paired", "similar_products_paired"),
-    *("like_partners", "like_similar_partners", "shared_partners"),
-    *("pairings", "product_pairings", "query_pairings", "slot", "query_slot", "price_gap", *SALES),
-)
 # The blend for shops with too few pairs to learn one. Its terms that need no network also pick the shortlist.
 PRIOR = {
     **{"match": 3.0, "craft": 1.0, "picture": 1.5, "colour": 0.3, "attributes": 0.5},
@@ -30,14 +24,14 @@ STALE_PENALTY = 3.0
 
 
 class Signals:
-    """Everything known about a batch of queries and the rack that they are matched against."""
+    """Everything known about a batch of queries and the slot that they are matched against."""
 
     def __init__(self, model: "Complements", queries: Queries, slot: int, seed: int) -> None:
         self.model, self.queries, self.slot = model, queries, slot
-        self.rack = model.rack(slot, queries.audience)
-        self.wishes = model.stylist.wishes(queries.content, slot)
-        self.conditions = model.stylist.conditions(queries.content, slot)
-        self.samples = model.stylist.samples(self.conditions, seed)
+        self.pool = model.in_slot(slot, queries.audience)
+        self.query_vectors = model.networks.query_vectors(queries.content, slot)
+        self.conditions = model.networks.conditions(queries.content, slot)
+        self.samples = model.networks.samples(self.conditions, seed)
 
         size = model.catalogue.size
         self.similar = model.similar_sources(queries, slot, SIMILAR_SOURCES)
@@ -46,65 +40,110 @@ class Signals:
         self.others = _selection(self.similar.article, kernel, size)
         self.paired, self.similar_paired = self.itself @ model.pairings, self.others @ model.pairings
 
-    def promise(self) -> Array:
-        """A cheap score for the whole rack, (queries, articles)."""
-        rows, model, visual = self.rack.rows, self.model, self.queries.content[:, : COLOUR.stop].copy()
+    def prescores(self) -> Array:
+        """A cheap score for the whole slot, (queries, articles)."""
+        rows, model, visual = self.pool.rows, self.model, self.queries.content[:, : COLOUR.stop].copy()
         visual[:, PICTURE] = PRIOR["picture"] * unit(visual[:, PICTURE])
         visual[:, COLOUR] *= PRIOR["colour"]
-        promise = (PRIOR["match"] + PRIOR["craft"]) * self.wishes @ self.rack.style.T + visual @ self.rack.visual.T
-        promise += PRIOR["pairings"] * model.popularity[0][rows] - STALE_PENALTY * (1 - model.market.freshness[rows])
-        promise += PRIOR["sales_7d"] * model.market.features[rows, SALES_7D]
+        scores = (
+            PRIOR["match"] + PRIOR["craft"]
+        ) * self.query_vectors @ self.pool.style.T + visual @ self.pool.visual.T
+        scores += PRIOR["pairings"] * model.popularity[0][rows] - STALE_PENALTY * (1 - model.market.freshness[rows])
+        scores += PRIOR["sales_7d"] * model.market.features[rows, SALES_7D]
         for name, evidence in (("paired", self.paired), ("similar_paired", self.similar_paired)):
             found = evidence[:, rows].tocoo()
-            promise[found.row, found.col] += PRIOR[name] * _strength(found.data)
-        return np.asarray(promise)
+            scores[found.row, found.col] += PRIOR[name] * _strength(found.data)
+        return np.asarray(scores)
 
     def features(self, places: Array) -> Array:
-        model, queries, catalogue = self.model, self.queries, self.model.catalogue
-        articles, targets = self.rack.rows[places], self.rack.targets[places]
-        content, products = catalogue.content[articles], catalogue.product[articles]
-        known = queries.article >= 0
-        price = model.market.features[:, PRICE]
-
-        def dot(candidates: Array, vectors: Array) -> Array:
-            return np.asarray((candidates @ vectors[:, :, None])[:, :, 0])
-
-        def like(partners: sparse.csr_array) -> Array:
-            in_slot = partners.copy()
-            in_slot.data *= catalogue.slot[in_slot.indices] == self.slot
-            in_slot.eliminate_zeros()
-            return dot(content, unit(in_slot @ catalogue.content))
-
-        columns: tuple[Array | int, ...] = (
-            dot(self.rack.style[places], self.wishes),
-            dot(model.wishes_of(self.rack, queries.slot)[places], model.stylist.styles(queries.content)),
-            model.stylist.closeness(self.samples, targets) - self.rack.crowding[places],
-            model.stylist.judged(self.conditions, targets),
-            *(dot(content[:, :, part], unit(queries.content[:, part])) for part in PARTS),
-            _strength(_at(self.paired, articles)),
-            _strength(_at(self.itself @ model.product_pairings, products)),
-            _strength(_at(self.similar_paired, articles)),
-            self._closest_paired(articles),
-            _strength(_at(self.others @ model.product_pairings, products)),
-            like(self.paired),
-            like(self.similar_paired),
-            _strength(self._shared_partners(articles)),
-            model.popularity[0][articles],
-            model.popularity[1][articles],
-            np.where(known, model.popularity[0][queries.article], 0)[:, None],
-            self.slot,
-            queries.slot,
-            np.abs(price[articles] - price[queries.article, None]) * known[:, None],
-            *(model.market.features[articles, SALES_FEATURES.index(name)] for name in SALES),
+        """Shape (FEATURES, queries, candidates), for candidates at `places` among the slot's articles."""
+        pairs = CandidatePairs(self, places)
+        return np.stack(
+            [np.broadcast_to(feature(pairs), places.shape) for feature in _FEATURES.values()], dtype=np.float32
         )
-        return np.stack([np.broadcast_to(column, articles.shape) for column in columns], dtype=np.float32)
 
-    def _shared_partners(self, articles: Array) -> Array:
-        distinct, place = np.unique(articles, return_inverse=True)
-        return _at((self.paired + self.similar_paired) @ self.model.pairings_by_column[:, distinct], place)
 
-    def _closest_paired(self, articles: Array) -> Array:
-        return np.take_along_axis(closest_paired(self.model.pairings, self.similar), articles, 1)
+class CandidatePairs:
+    """Each query with each of its candidates. The methods give a value for every such pair."""
+
+    def __init__(self, signals: Signals, places: Array) -> None:
+        self.signals, self.places = signals, places
+        self.model, self.queries, self.pool = signals.model, signals.queries, signals.pool
+        self.articles, self.targets = self.pool.rows[places], self.pool.targets[places]
+        self.content = self.model.catalogue.content[self.articles]
+        self.is_article = self.queries.article[:, None] >= 0
+
+    def cosine(self, part: slice) -> Array:
+        return _dot(self.content[:, :, part], unit(self.queries.content[:, part]))
+
+    def like(self, partners: sparse.csr_array) -> Array:
+        catalogue, in_slot = self.model.catalogue, partners.copy()
+        in_slot.data *= catalogue.slot[in_slot.indices] == self.signals.slot
+        in_slot.eliminate_zeros()
+        return _dot(self.content, unit(in_slot @ catalogue.content))
+
+    def product_paired(self, garments: sparse.csr_array) -> Array:
+        return _strength(_at(garments @ self.model.product_pairings, self.model.catalogue.product[self.articles]))
+
+
+def _match_back(pairs: CandidatePairs) -> Array:
+    asking = pairs.model.query_vectors_of(pairs.pool, pairs.queries.slot)[pairs.places]
+    return _dot(asking, pairs.model.networks.styles(pairs.queries.content))
+
+
+def _near_samples(pairs: CandidatePairs) -> Array:
+    closeness = pairs.model.networks.closeness(pairs.signals.samples, pairs.targets)
+    return np.asarray(closeness - pairs.pool.log_density[pairs.places])
+
+
+def _closest_paired(pairs: CandidatePairs) -> Array:
+    return np.take_along_axis(closest_paired(pairs.model.pairings, pairs.signals.similar), pairs.articles, 1)
+
+
+def _shared_partners(pairs: CandidatePairs) -> Array:
+    distinct, place = np.unique(pairs.articles, return_inverse=True)
+    partners = pairs.signals.paired + pairs.signals.similar_paired
+    return _strength(_at(partners @ pairs.model.pairings_by_column[:, distinct], place))
+
+
+def _price_gap(pairs: CandidatePairs) -> Array:
+    price = pairs.model.market.features[:, PRICE]
+    return np.asarray(np.abs(price[pairs.articles] - price[pairs.queries.article, None]) * pairs.is_article)
+
+
+def _of_sales(*names: str) -> dict[str, Callable[[CandidatePairs], Array]]:
+    def reading(column: int) -> Callable[[CandidatePairs], Array]:
+        return lambda pairs: pairs.model.market.features[pairs.articles, column]
+
+    return {name: reading(SALES_FEATURES.index(name)) for name in names}
+
+
+_FEATURES: dict[str, Callable[[CandidatePairs], Array]] = {
+    "match": lambda pairs: _dot(pairs.pool.style[pairs.places], pairs.signals.query_vectors),
+    "match_back": _match_back,
+    "craft": _near_samples,
+    "discriminator": lambda pairs: pairs.model.networks.log_odds(pairs.signals.conditions, pairs.targets),
+    "picture": lambda pairs: pairs.cosine(PICTURE),
+    "colour": lambda pairs: pairs.cosine(COLOUR),
+    "text": lambda pairs: pairs.cosine(TEXT),
+    "attributes": lambda pairs: pairs.cosine(ATTRIBUTES),
+    "paired": lambda pairs: _strength(_at(pairs.signals.paired, pairs.articles)),
+    "products_paired": lambda pairs: pairs.product_paired(pairs.signals.itself),
+    "similar_paired": lambda pairs: _strength(_at(pairs.signals.similar_paired, pairs.articles)),
+    "closest_paired": _closest_paired,
+    "similar_products_paired": lambda pairs: pairs.product_paired(pairs.signals.others),
+    "like_partners": lambda pairs: pairs.like(pairs.signals.paired),
+    "like_similar_partners": lambda pairs: pairs.like(pairs.signals.similar_paired),
+    "shared_partners": _shared_partners,
+    "pairings": lambda pairs: pairs.model.popularity[0][pairs.articles],
+    "product_pairings": lambda pairs: pairs.model.popularity[1][pairs.articles],
+    "query_pairings": lambda pairs: pairs.model.popularity[0][pairs.queries.article, None] * pairs.is_article,
+    "slot": lambda pairs: pairs.model.networks.slot_numbers[pairs.signals.slot],
+    "query_slot": lambda pairs: pairs.model.networks.slot_numbers[pairs.queries.slot],
+    "price_gap": _price_gap,
+    **_of_sales("sales_today", "sales_2d", "sales_7d", "sales_28d", "product_sales_2d", "days_unsold", "in_season"),
+}
+FEATURES = tuple(_FEATURES)
 
 
 def closest_paired(pairings: sparse.csr_array, similar: Neighbours) -> Array:
@@ -121,6 +160,10 @@ def _selection(articles: Array, weights: Array, size: int) -> sparse.csr_array:
     return sparse.csr_array(
         (weights[row, column].astype(np.float32), (row, articles[row, column])), (len(articles), size)
     )
+
+
+def _dot(candidates: Array, vectors: Array) -> Array:
+    return np.asarray((candidates @ vectors[:, :, None])[:, :, 0])
 
 
 def _at(matrix: sparse.csr_array, columns: Array) -> Array:

@@ -1,10 +1,10 @@
-"""Teaching the blend that ranks complements, on pairs that its inputs have not seen."""
+"""Training the blend that ranks complements, on pairs that its inputs have not seen."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from outfitter_models.arrays import Array, offsets_of
+from outfitter_models.arrays import Array, keys_of, offsets_of, parts_of
 from outfitter_models.catalogue import NO_SLOT, UNDATED, Catalogue
 from outfitter_models.complements import Complements, prior_blend
 from outfitter_models.metrics import Truth
@@ -13,14 +13,14 @@ from outfitter_models.pairs import Garments, Pairs
 from outfitter_models.queries import queries_for
 from outfitter_models.ranker import Examples, Ranker, fit_ranker
 
-LESSONS = 9000
+MAX_LISTS = 9000
 MIN_LISTS = 150
-RIVALS_KEPT = 100
+NEGATIVES_KEPT = 100
 UNSEEN_PRODUCTS_SHARE, UNSEEN_GROUPS_SHARE = 0.15, 0.08
 
 
 def set_aside(pairs: Pairs, garments: Garments, articles: int, seed: int) -> tuple[Array, Array]:
-    """Masks of the outfit pairs to hide from the early models, and of those among them that make fair lessons.
+    """Masks of the outfit pairs to hide from the early models, and of those among them that make fair examples.
 
     Some products are hidden altogether, so that the blend meets garments that no outfit has shown yet.
     """
@@ -35,39 +35,39 @@ def set_aside(pairs: Pairs, garments: Garments, articles: int, seed: int) -> tup
     return hidden, hidden & (turn[pairs.target] >= last_turn)
 
 
-def lessons_from(model: Complements, pairs: Pairs, limit: int, seed: int) -> list[Examples]:
-    """A list for each of up to `limit` (garment, slot) questions that `pairs` answer."""
+def examples_from(model: Complements, pairs: Pairs, limit: int, seed: int) -> list[Examples]:
+    """A list for each of up to `limit` queries, each a garment and a slot, that `pairs` answer."""
     catalogue, random, parts = model.catalogue, np.random.default_rng(seed), []
     slots = catalogue.slot[pairs.target]
-    # A question is drawn by its weight, and so counts once.
-    asked, question = np.unique(slots.astype(np.int64) << 32 | pairs.source, return_inverse=True)
-    weight = np.bincount(question, pairs.weight)
-    asked = np.sort(asked[np.argsort(random.exponential(size=len(asked)) / weight)[:limit]])
+    # A query is drawn by its weight, and so counts once.
+    asked, query = np.unique(keys_of(slots, pairs.source), return_inverse=True)
+    weight = np.bincount(query, pairs.weight)
+    asked_slot, garment = parts_of(np.sort(asked[np.argsort(random.exponential(size=len(asked)) / weight)[:limit]]))
     truth, allowed = Truth.of(pairs.source, pairs.target), np.ones(catalogue.size, bool)
     for slot in np.unique(slots):
-        for _, queries in queries_for(catalogue, asked[asked >> 32 == slot] & 0xFFFFFFFF):
+        for _, queries in queries_for(catalogue, garment[asked_slot == slot]):
             articles, _, features = model.candidates(queries, int(slot), allowed)
             hits = truth.holds(queries.article[:, None], articles)
             found = hits.sum(axis=1, keepdims=True)
             targets = (hits / np.sqrt(np.maximum(found, 1))).astype(np.float32).ravel()
             offsets = offsets_of(np.full(len(articles), articles.shape[1]))
             examples = Examples(offsets, features.reshape(len(features), -1), targets)
-            parts.append(examples.where(np.repeat(found > 0, articles.shape[1])).thinned(RIVALS_KEPT, seed))
+            parts.append(examples.where(np.repeat(found > 0, articles.shape[1])).thinned(NEGATIVES_KEPT, seed))
     return parts
 
 
-def fit_blend(lessons: Sequence[Examples], seed: int) -> Ranker:
-    if sum(part.lists for part in lessons) < MIN_LISTS:
+def fit_blend(parts: Sequence[Examples], seed: int) -> Ranker:
+    if sum(part.lists for part in parts) < MIN_LISTS:
         return prior_blend()
-    examples = Examples.joined(lessons)
+    examples = Examples.joined(parts)
     checking = np.repeat(np.arange(examples.lists) % 5 == 0, np.diff(examples.offsets))
     return fit_ranker(examples, seed, start=fit_ranker(examples.where(~checking), seed, examples.where(checking)))
 
 
 def fit_rating_head(
-    stylist: Stylist, catalogue: Catalogue, articles: Array, complements: Array, ratings: Array
+    networks: Stylist, catalogue: Catalogue, articles: Array, complements: Array, ratings: Array
 ) -> Array:
-    """CRAFT's semi-supervised extension: weights on wish × style that predict ratings from 0 to 1."""
+    """CRAFT's semi-supervised extension: weights on query vector × style that predict ratings from 0 to 1."""
     from sklearn.linear_model import LogisticRegression
 
     slots = np.where(catalogue.slot[articles] == NO_SLOT, NO_SLOT, catalogue.slot[complements])
@@ -77,7 +77,7 @@ def fit_rating_head(
     agreement = np.zeros((len(articles), STYLE_WIDTH), np.float32)
     for slot in np.unique(slots[usable]):
         rated = slots == slot
-        agreement[rated] = stylist.agreement(
+        agreement[rated] = networks.agreement(
             catalogue.content[articles[rated]], slot, catalogue.content[complements[rated, None]]
         )[:, 0]
     agreement, ratings = agreement[usable] * STYLE_WIDTH, ratings[usable]

@@ -9,21 +9,23 @@ import numpy as np
 from scipy import sparse
 
 from outfitter_models.arrays import Array, Neighbours, best, closest, top_scored
-from outfitter_models.catalogue import AUDIENCES_MIX, UNISEX, USUAL_PARTNERS, Catalogue
+from outfitter_models.catalogue import AUDIENCES_MIX, SLOT_COUNT, UNISEX, Catalogue
 from outfitter_models.complement_signals import FEATURES, PRIOR, STALE_PENALTY, Signals
-from outfitter_models.content import COLOUR, by_sight
-from outfitter_models.market import ALSO_BOUGHT, RELATED, Market
+from outfitter_models.complement_sources import FLAG, FLAGS
+from outfitter_models.content import COLOUR, likeness_vectors
+from outfitter_models.market import Market
 from outfitter_models.pairs import Pairs
 from outfitter_models.queries import Queries
-from outfitter_models.ranker import Ranker
+from outfitter_models.ranker import Ranker, columns_of
 from outfitter_models.sales import SALES_7D
+from outfitter_models.sources import LINK_TABLES
 
 if TYPE_CHECKING:
     from outfitter_models.networks import Stylist
 
-SOURCES = ("craft", "match", "paired", "paired-with-similar")
 SHORTLIST = 256
 PER_SAMPLE = 3
+_BOUGHT_TOGETHER = LINK_TABLES.index("also-bought"), LINK_TABLES.index("related")
 
 
 # Finds the articles of a slot that suit an audience and lie nearest to each sample: (samples, k), padded with -1.
@@ -35,23 +37,25 @@ class Shortlists(NamedTuple):
 
     article: Array
     score: Array
-    sources: Array  # One bit for each of SOURCES.
+    sources: Array  # Sums of FLAG.
 
 
-class Rack(NamedTuple):
+class SlotCandidates(NamedTuple):
     """The articles of one slot that suit one audience, side by side for fast scoring."""
 
     rows: Array
     style: Array
     visual: Array
-    sight: Array
+    likeness: Array
     targets: Array
-    crowding: Array
-    wishes: dict[int, Array]  # By slot, filled as they are asked for.
+    log_density: Array
+    query_vectors: dict[int, Array]  # By slot, filled as they are asked for.
 
 
 def prior_blend() -> Ranker:
-    return Ranker.linear(np.array([PRIOR.get(name, 0) for name in FEATURES]))
+    weights = np.zeros(len(FEATURES))
+    weights[columns_of(list(PRIOR), FEATURES)] = list(PRIOR.values())
+    return Ranker.linear(weights)
 
 
 def pairings_of(pairs: Pairs, articles: int) -> sparse.csr_array:
@@ -62,43 +66,43 @@ def pairings_of(pairs: Pairs, articles: int) -> sparse.csr_array:
 
 @dataclass(frozen=True)
 class Complements:
-    """`rated` weighs each axis of wish × style, and is zero until pairs have been rated.
+    """`rated` weighs each axis of query vector × style, and is zero until pairs have been rated.
 
-    `racks` is a cache, which models of the same catalogue and stylist can share.
+    Models of the same catalogue and networks can share a `slot_cache`.
     """
 
     catalogue: Catalogue
     market: Market
-    stylist: "Stylist"
+    networks: "Stylist"
     pairings: sparse.csr_array
     blend: Ranker
     rated: Array
-    racks: dict[tuple[int, int], Rack] = field(default_factory=dict)
+    slot_cache: dict[tuple[int, int], SlotCandidates] = field(default_factory=dict)
 
-    def rack(self, slot: int, audience: int) -> Rack:
-        if (slot, audience) not in self.racks:
+    def in_slot(self, slot: int, audience: int) -> SlotCandidates:
+        if (slot, audience) not in self.slot_cache:
             rows = np.flatnonzero(self.catalogue.suiting(audience, slot)).astype(np.int32)
             content = self.catalogue.content[rows]
-            styles, targets = self.stylist.styles(content), self.stylist.targets(content)
-            self.racks[slot, audience] = Rack(
+            styles, targets = self.networks.styles(content), self.networks.targets(content)
+            self.slot_cache[slot, audience] = SlotCandidates(
                 rows,
                 styles,
                 content[:, : COLOUR.stop].copy(),
-                by_sight(content),
+                likeness_vectors(content),
                 targets,
-                self.stylist.crowding(targets),
+                self.networks.log_density(targets),
                 {},
             )
-        return self.racks[slot, audience]
+        return self.slot_cache[slot, audience]
 
-    def wishes_of(self, rack: Rack, slot: int) -> Array:
-        if slot not in rack.wishes:
-            rack.wishes[slot] = self.stylist.wishes(self.catalogue.content[rack.rows], slot)
-        return rack.wishes[slot]
+    def query_vectors_of(self, pool: SlotCandidates, slot: int) -> Array:
+        if slot not in pool.query_vectors:
+            pool.query_vectors[slot] = self.networks.query_vectors(self.catalogue.content[pool.rows], slot)
+        return pool.query_vectors[slot]
 
     def search_exactly(self, samples: Array, slot: int, audience: int, k: int) -> Array:
-        rack = self.rack(slot, audience)
-        return closest(samples, rack.targets, rack.rows, k)
+        pool = self.in_slot(slot, audience)
+        return closest(samples, pool.targets, pool.rows, k)
 
     def shortlists(
         self, queries: Queries, slot: int, allowed: Array, k: int = 0, seed: int = 0, search: Search | None = None
@@ -113,54 +117,55 @@ class Complements:
         scores = self.blend.score(features.reshape(len(features), -1)).reshape(articles.shape)
         scores -= STALE_PENALTY * (1 - self.market.freshness[articles])
         if self.rated.any():
-            scores += self.stylist.agreement(queries.content, slot, self.catalogue.content[articles]) @ self.rated
+            scores += self.networks.agreement(queries.content, slot, self.catalogue.content[articles]) @ self.rated
         return np.where(articles >= 0, scores, -np.inf)
 
     def compatibility(self, queries: Queries, slot: int, articles: Array) -> Array:
         """The blend's scores for given articles, (queries, candidates), of `slot` and the queries' audience."""
         signals = Signals(self, queries, slot, seed=0)
-        return self.scores(queries, slot, articles, signals.features(np.searchsorted(signals.rack.rows, articles)))
+        return self.scores(queries, slot, articles, signals.features(np.searchsorted(signals.pool.rows, articles)))
 
     def candidates(
         self, queries: Queries, slot: int, allowed: Array, k: int = 0, seed: int = 0, search: Search | None = None
     ) -> tuple[Array, Array, Array]:
         """Articles and their sources, (queries, candidates), and their features, (FEATURES, queries, candidates)."""
         signals = Signals(self, queries, slot, seed)
-        rack, count = signals.rack, len(queries.article)
-        if not len(rack.rows):
-            return np.zeros((count, 0), np.int32), np.zeros((count, 0), int), np.zeros((len(FEATURES), count, 0))
+        pool, count = signals.pool, len(queries.article)
+        if not len(pool.rows):
+            return np.zeros((count, 0), np.int32), np.zeros((count, 0), FLAGS), np.zeros((len(FEATURES), count, 0))
         samples = signals.samples.reshape(-1, signals.samples.shape[2])
         found = (search or self.search_exactly)(samples, slot, queries.audience, PER_SAMPLE).reshape(count, -1)
-        crafted = np.zeros((count, len(rack.rows)), bool)
-        crafted[np.nonzero(found >= 0)[0], np.searchsorted(rack.rows, found[found >= 0])] = True
+        crafted = np.zeros((count, len(pool.rows)), bool)
+        crafted[np.nonzero(found >= 0)[0], np.searchsorted(pool.rows, found[found >= 0])] = True
 
-        promise = signals.promise() + 1e3 * crafted
-        promise[:, ~allowed[rack.rows]] = -np.inf
-        size = min(max(SHORTLIST, k), len(rack.rows))
-        places = np.sort(np.argpartition(-promise, size - 1, axis=1)[:, :size], axis=1)
+        prescores = signals.prescores() + 1e3 * crafted
+        prescores[:, ~allowed[pool.rows]] = -np.inf
+        size = min(max(SHORTLIST, k), len(pool.rows))
+        places = np.sort(np.argpartition(-prescores, size - 1, axis=1)[:, :size], axis=1)
         features = signals.features(places)
         by_craft = np.take_along_axis(crafted, places, 1)
         paired, by_similar = (features[FEATURES.index(name)] > 0 for name in ("paired", "similar_paired"))
-        sources = by_craft | ~by_craft << 1 | paired << 2 | by_similar << 3
-        return np.where(allowed[rack.rows[places]], rack.rows[places], -1), sources, features
+        sources = np.where(by_craft, FLAG["craft"], FLAG["match"])
+        sources += paired * FLAG["paired"] + by_similar * FLAG["paired-with-similar"]
+        return np.where(allowed[pool.rows[places]], pool.rows[places], -1), sources.astype(FLAGS), features
 
     def similar_sources(self, queries: Queries, slot: int, k: int) -> Neighbours:
         """The other garments most like each query, among those that have been paired with `slot`."""
-        rack = self.rack(queries.slot, queries.audience)
-        unpaired = self.paired_with(slot)[rack.rows] <= 0
+        pool = self.in_slot(queries.slot, queries.audience)
+        unpaired = self.paired_with(slot)[pool.rows] <= 0
 
         def similarity(span: slice) -> Array:
-            barred = unpaired | (queries.article[span, None] == rack.rows)
-            return np.where(barred, -np.inf, by_sight(queries.content[span]) @ rack.sight.T)
+            barred = unpaired | (queries.article[span, None] == pool.rows)
+            return np.where(barred, -np.inf, likeness_vectors(queries.content[span]) @ pool.likeness.T)
 
-        return top_scored(similarity, len(queries.article), rack.rows, k)
+        return top_scored(similarity, len(queries.article), pool.rows, k)
 
     def paired_with(self, slot: int) -> Array:
         return np.asarray(self._by_slot[:, slot])
 
     @cached_property
     def _by_slot(self) -> Array:
-        return np.asarray(self.pairings @ (self.catalogue.slot[:, None] == np.arange(len(USUAL_PARTNERS))))
+        return np.asarray(self.pairings @ (self.catalogue.slot[:, None] == np.arange(SLOT_COUNT)))
 
     @cached_property
     def pairings_by_column(self) -> sparse.csc_array:
@@ -195,8 +200,8 @@ def bought_with(
     """
     together, audience = np.zeros(catalogue.size + 1, np.float32), UNISEX
     if article >= 0:
-        for kind in (ALSO_BOUGHT, RELATED):
-            together[market.links[kind, article]] += market.link_scores[kind, article]
+        for table in _BOUGHT_TOGETHER:
+            together[market.links[table, article]] += market.link_scores[table, article]
         allowed, audience = allowed & (catalogue.product != catalogue.product[article]), catalogue.audience[article]
     scores = np.where(together[:-1] > 0, 4 + np.log1p(100 * together[:-1]), market.features[:, SALES_7D] / 3)
     scores -= STALE_PENALTY * (1 - market.freshness)

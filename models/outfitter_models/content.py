@@ -11,7 +11,7 @@ from outfitter_models.pictures import COLOUR_WIDTH
 PICTURE, COLOUR, TEXT, ATTRIBUTES = PARTS = slice(0, 128), slice(128, 176), slice(176, 224), slice(224, 288)
 CONTENT_WIDTH = ATTRIBUTES.stop
 LOOK_WIDTH = 64
-SIGHT_WEIGHTS = (1.0, 0.6, 0.4, 0.3)
+LIKENESS_WEIGHTS = (1.0, 0.6, 0.4, 0.3)
 FIT_ROWS = 20_000
 
 
@@ -78,7 +78,7 @@ class ContentSpace(NamedTuple):
         return np.hstack([parts[0] if self.raw_pictures else unit(parts[0]), *map(unit, parts[1:])])
 
     def pictures_alone(self, pictures: Array) -> Array:
-        """The content of garments known only by sight."""
+        """The content of garments known only by a picture."""
         nothing = np.zeros((len(pictures), 0), np.int32)
         return self.content(pictures, nothing, nothing)
 
@@ -87,9 +87,11 @@ class ContentSpace(NamedTuple):
         return unit(self.look.apply(content))
 
 
-def by_sight(content: Array) -> Array:
+def likeness_vectors(content: Array) -> Array:
     """Unit vectors in which the picture counts most, and colour, words and attributes break its ties."""
-    return unit(np.hstack([weight * unit(content[:, part]) for part, weight in zip(PARTS, SIGHT_WEIGHTS, strict=True)]))
+    return unit(
+        np.hstack([weight * unit(content[:, part]) for part, weight in zip(PARTS, LIKENESS_WEIGHTS, strict=True)])
+    )
 
 
 def _width(part: slice) -> int:

@@ -1,4 +1,4 @@
-"""Training the stylist: first the space, contrastively, and then CRAFT's adversarial game in it."""
+"""Training the networks: first the space, contrastively, and then CRAFT's adversarial game in it."""
 
 import copy
 from collections.abc import Callable, Sequence
@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from outfitter_models.arrays import Array, spans
+from outfitter_models.arrays import Array, keys_of, parts_of, spans
 from outfitter_models.catalogue import AUDIENCES_MIX, BOTTOM, SLOT_COUNT, TOP
 from outfitter_models.content import ATTRIBUTES, CONTENT_WIDTH, TEXT
 from outfitter_models.encoders import fastest_dtype
@@ -24,7 +24,7 @@ ROUNDS = 6
 MATCH_BATCH, CRAFT_BATCH = 512, 256
 TEMPERATURE = 0.12
 ENERGY_WEIGHT = 30
-HELD_OUT_SHARE, HELD_OUT_PAIRS, RIVALS = 0.05, 1200, 1000
+HELD_OUT_SHARE, HELD_OUT_PAIRS, NEGATIVES = 0.05, 1200, 1000
 COLLAPSED_BELOW = 0.15
 
 
@@ -35,7 +35,7 @@ class Recipe:
     seed: int = 0
 
     def steps_for(self, pairs: Pairs, batch: int, epochs: int) -> int:
-        """Many pairs of few garments soon have nothing more to teach."""
+        """Many pairs of few garments soon have nothing more to give."""
         return self.steps or int(np.clip(min(epochs * pairs.size / batch, len(np.unique(pairs.source)) / 3), 300, 1200))
 
 
@@ -51,8 +51,8 @@ class Trained(NamedTuple):
         return self.spread < COLLAPSED_BELOW
 
 
-def fit_stylists(garments: Garments, pair_sets: Sequence[Pairs], recipe: Recipe, team: Team) -> list[Trained | None]:
-    """One stylist for each set of pairs, or None where there are too few. Resumes from the team's checkpoint."""
+def fit_each(garments: Garments, pair_sets: Sequence[Pairs], recipe: Recipe, team: Team) -> list[Trained | None]:
+    """Networks for each set of pairs, or None where there are too few. Resumes from the team's checkpoint."""
     done: list[Trained | None] = list(team.restored.get("done", []))
     restored = team.restored
 
@@ -74,14 +74,14 @@ def fit_stylist(garments: Garments, pairs: Pairs, recipe: Recipe, team: Team) ->
         training = held_out = pairs
     with torch.random.fork_rng():
         torch.manual_seed(recipe.seed)
-        stylist = Stylist(recipe.published).to(team.device)
+        networks = Stylist(recipe.published).to(team.device)
         if "game" in team.restored:
-            stylist.load_state_dict(team.restored["best"]["state"])
+            networks.load_state_dict(team.restored["best"]["state"])
         else:
-            _fit_matcher(stylist, garments, training, recipe, team)
+            _fit_matcher(networks, garments, training, recipe, team)
         if recipe.published:
             training, held_out = (_bottom_to_top(part, garments) for part in (training, held_out))
-        return _play(stylist, garments, training, held_out, recipe, team)
+        return _fit_generator(networks, garments, training, held_out, recipe, team)
 
 
 def _bottom_to_top(pairs: Pairs, garments: Garments) -> Pairs:
@@ -105,9 +105,9 @@ def _descend(loss: Tensor, optimiser: torch.optim.Optimizer, team: Team) -> None
     optimiser.step()
 
 
-def _fit_matcher(stylist: Stylist, garments: Garments, pairs: Pairs, recipe: Recipe, team: Team) -> None:
-    """Each wish must pick its partner out from the batch's other garments of that slot and audience."""
-    steps, matcher = recipe.steps_for(pairs, MATCH_BATCH, epochs=8), stylist.matcher.train()
+def _fit_matcher(networks: Stylist, garments: Garments, pairs: Pairs, recipe: Recipe, team: Team) -> None:
+    """Each query vector must pick its partner out from the batch's other garments of that slot and audience."""
+    steps, matcher = recipe.steps_for(pairs, MATCH_BATCH, epochs=8), networks.matcher.train()
     optimiser = torch.optim.AdamW(matcher.parameters(), 2e-3, weight_decay=0.1, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 3e-3, total_steps=steps + 10, pct_start=0.1)
     tensor = partial(torch.as_tensor, device=team.device)
@@ -116,20 +116,20 @@ def _fit_matcher(stylist: Stylist, garments: Garments, pairs: Pairs, recipe: Rec
     words = (words >= TEXT.start) & (words < ATTRIBUTES.stop)
     torch.manual_seed(recipe.seed + 1 + team.rank)
 
-    def blurred(rows: Array) -> Tensor:
-        # Hiding the words now and then teaches the space to work from a photo alone.
+    def with_dropout(rows: Array) -> Tensor:
+        # Hiding the words now and then trains the space to work from a photo alone.
         hidden = (torch.rand(len(rows), 1, device=team.device) < 0.15) & words
         return functional.dropout(content[tensor(rows)].masked_fill(hidden, 0), 0.2)
 
     for drawn in _draws(pairs.weight, steps, max(MATCH_BATCH // team.size, 64), (recipe.seed, team.rank)):
         source, target = pairs.source[drawn], pairs.target[drawn]
         slot, audience, product = garments.slot[target], garments.audience[target], garments.product[target]
-        outputs = matcher(blurred(np.concatenate([source, target])))
+        outputs = matcher(with_dropout(np.concatenate([source, target])))
         order = torch.arange(len(drawn), device=team.device)
         scores = outputs[order, tensor(slot).long()] @ outputs[len(drawn) :, SLOT_COUNT].T / TEMPERATURE
-        rival = (slot[:, None] == slot) & AUDIENCES_MIX[audience][:, audience] & (product[:, None] != product)
-        np.fill_diagonal(rival, True)
-        _descend(functional.cross_entropy(scores.masked_fill(tensor(~rival), -1e4), order), optimiser, team)
+        contrasted = (slot[:, None] == slot) & AUDIENCES_MIX[audience][:, audience] & (product[:, None] != product)
+        np.fill_diagonal(contrasted, True)
+        _descend(functional.cross_entropy(scores.masked_fill(tensor(~contrasted), -1e4), order), optimiser, team)
         schedule.step()
     matcher.eval()
 
@@ -161,10 +161,10 @@ class Game(nn.Module):
         # Label noise is one-sided: only the real pairs' labels are softened.
         labels = torch.cat([1 - 0.2 * torch.rand(count, device=real.device), real.new_zeros(count)])
         both = condition.repeat(2, 1)
-        judged = self.discriminator(both, torch.cat([real, fake.detach()]))
-        _descend(functional.binary_cross_entropy_with_logits(judged, labels), self.optimisers[0], self.team)
-        judged = self.discriminator(both, torch.cat([real, fake]))[count:]
-        _descend(functional.logsigmoid(-judged).mean(), self.optimisers[1], self.team)
+        log_odds = self.discriminator(both, torch.cat([real, fake.detach()]))
+        _descend(functional.binary_cross_entropy_with_logits(log_odds, labels), self.optimisers[0], self.team)
+        log_odds = self.discriminator(both, torch.cat([real, fake]))[count:]
+        _descend(functional.logsigmoid(-log_odds).mean(), self.optimisers[1], self.team)
 
     def _steadied_step(self, condition: Tensor, real: Tensor, mismatched: Tensor) -> None:
         count, half = len(condition), len(condition) // 2
@@ -173,8 +173,8 @@ class Game(nn.Module):
         # Real garments with the wrong partner force the discriminator to look at the condition.
         wrong = torch.cat([fake[:half].detach(), mismatched[half:]])
         labels = torch.cat([real.new_full((count,), 0.9), real.new_zeros(count)])
-        judged = self.discriminator(condition.repeat(2, 1), torch.cat([real, wrong]))
-        _descend(functional.binary_cross_entropy_with_logits(judged, labels), self.optimisers[0], self.team)
+        log_odds = self.discriminator(condition.repeat(2, 1), torch.cat([real, wrong]))
+        _descend(functional.binary_cross_entropy_with_logits(log_odds, labels), self.optimisers[0], self.team)
         # The energy score is least when the samples have the data's distribution, so it resists collapse.
         energy = ((fake - real).norm(dim=1) + (twin - real).norm(dim=1) - (fake - twin).norm(dim=1)).mean()
         fooling = functional.softplus(-self.discriminator(condition, fake)).mean()
@@ -191,28 +191,31 @@ class Game(nn.Module):
             optimiser.load_state_dict(state)
 
 
-def _play(stylist: Stylist, garments: Garments, pairs: Pairs, held_out: Pairs, recipe: Recipe, team: Team) -> Trained:
+def _fit_generator(
+    networks: Stylist, garments: Garments, pairs: Pairs, held_out: Pairs, recipe: Recipe, team: Team
+) -> Trained:
     """Train in rounds, checkpoint after each, and keep the best on held-out pairs that has not collapsed."""
     tensor = partial(torch.as_tensor, device=team.device)
-    targets, slot = stylist.targets(garments.content), garments.slot[pairs.target]
-    asked, question = np.unique(slot.astype(np.int64) << 32 | pairs.source, return_inverse=True)
-    by_slot = [stylist.conditions(garments.content[asked[asked >> 32 == s] & 0xFFFFFFFF], s) for s in range(SLOT_COUNT)]
+    targets, slot = networks.targets(garments.content), garments.slot[pairs.target]
+    asked, query = np.unique(keys_of(slot, pairs.source), return_inverse=True)
+    asked_slot, asked_garment = parts_of(asked)
+    by_slot = [networks.conditions(garments.content[asked_garment[asked_slot == s]], s) for s in range(SLOT_COUNT)]
     conditions, real = tensor(np.concatenate(by_slot)), tensor(targets)
     spreads = [2 * targets[pairs.target[slot == s]].var(axis=0).sum() * np.mean(slot == s) for s in np.unique(slot)]
-    stylist.spread.fill_(max(float(sum(spreads)), 1e-6))
+    networks.spread.fill_(max(float(sum(spreads)), 1e-6))
 
-    game = Game(stylist.generator, stylist.discriminator, team)
+    game = Game(networks.generator, networks.discriminator, team)
     if "game" in team.restored:
         game.restore(team.restored["game"])
     best: dict[str, Any] = team.restored.get("best", {"merit": -np.inf})
     steps = max(recipe.steps_for(pairs, CRAFT_BATCH, epochs=4) // ROUNDS, 1)
-    judge = _examiner(stylist, garments, targets, held_out)
+    validate = _validator(networks, garments, targets, held_out)
     step = team.replaying(lambda rows: game.step(conditions[rows[0]], real[rows[1]], real[rows[2]]))
 
     def batch_of(drawn: Array) -> Array:
         """Rows of the conditions, of their partners and of wrong partners: sorted by slot, the next pair's."""
         drawn = drawn[np.argsort(slot[drawn], kind="stable")]
-        rows = np.stack([question[drawn], pairs.target[drawn], np.roll(pairs.target[drawn], 1)])
+        rows = np.stack([query[drawn], pairs.target[drawn], np.roll(pairs.target[drawn], 1)])
         return rows[:, np.random.default_rng(drawn[0]).permutation(len(drawn))]
 
     for number in range(team.restored.get("rounds", 0), ROUNDS):
@@ -224,33 +227,35 @@ def _play(stylist: Stylist, garments: Garments, pairs: Pairs, held_out: Pairs, r
             step(rows)
         game.eval()
         team.average(buffer for buffer in game.buffers() if buffer.is_floating_point())
-        recall, spread = judge()
+        recall, spread = validate()
         # A later round has the better samples, unless its recall is worse by more than chance.
         if (merit := recall - (spread < COLLAPSED_BELOW) + 0.01 * number) >= best["merit"]:
-            best = {"merit": merit, "recall": recall, "spread": spread, "state": copy.deepcopy(stylist.state_dict())}
+            best = {"merit": merit, "recall": recall, "spread": spread, "state": copy.deepcopy(networks.state_dict())}
         team.save({"rounds": number + 1, "game": game.snapshot(), "best": best})
-    stylist.load_state_dict(best["state"])
-    return Trained(stylist.arrays(), best["recall"], best["spread"])
+    networks.load_state_dict(best["state"])
+    return Trained(networks.arrays(), best["recall"], best["spread"])
 
 
-def _examiner(stylist: Stylist, garments: Garments, targets: Array, pairs: Pairs) -> Callable[[], tuple[float, float]]:
+def _validator(
+    networks: Stylist, garments: Garments, targets: Array, pairs: Pairs
+) -> Callable[[], tuple[float, float]]:
     random = np.random.default_rng(0)
     pairs = pairs.where(random.permutation(pairs.size)[:HELD_OUT_PAIRS])
-    questions = []
+    batches = []
     for slot in np.unique(garments.slot[pairs.target]):
         asked = pairs.where(garments.slot[pairs.target] == slot)
-        rivals = targets[random.permutation(np.flatnonzero(garments.slot == slot))[:RIVALS]]
+        negatives = targets[random.permutation(np.flatnonzero(garments.slot == slot))[:NEGATIVES]]
         for span in spans(asked.size, 128):
-            conditions = stylist.conditions(garments.content[asked.source[span]], slot)
-            questions.append((conditions, targets[asked.target[span], None], rivals))
+            conditions = networks.conditions(garments.content[asked.source[span]], slot)
+            batches.append((conditions, targets[asked.target[span], None], negatives))
 
-    def examine() -> tuple[float, float]:
+    def validate() -> tuple[float, float]:
         found, spreads = [], []
-        for conditions, truth, rivals in questions:
-            samples = stylist.samples(conditions, count=16)
-            beaten_by = (stylist.closeness(samples, rivals) > stylist.closeness(samples, truth)).mean(axis=1)
+        for conditions, truth, negatives in batches:
+            samples = networks.samples(conditions, count=16)
+            beaten_by = (networks.closeness(samples, negatives) > networks.closeness(samples, truth)).mean(axis=1)
             found.append(beaten_by < 0.05)
-            spreads.append(2 * samples.var(axis=1, ddof=1).sum(axis=1) / float(stylist.spread))
+            spreads.append(2 * samples.var(axis=1, ddof=1).sum(axis=1) / float(networks.spread))
         return float(np.concatenate(found).mean()), float(np.sqrt(np.concatenate(spreads).mean()))
 
-    return examine
+    return validate

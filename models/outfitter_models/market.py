@@ -1,18 +1,15 @@
 """What is selling on the morning of a day, worked out from earlier days only."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from outfitter_models.arrays import Array, Neighbours, best, offsets_of
 from outfitter_models.catalogue import UNDATED, Catalogue
-from outfitter_models.history import Customers
-from outfitter_models.sales import borrowed, level_shares, sales_features
-from outfitter_models.tallies import BASKETS_2, DAYS_7, DAYS_180, NEVER, tally
-from outfitter_models.together import bought_together
-
-ALSO_BOUGHT, RELATED, CRAFT, LOOK_ALIKE = range(4)
+from outfitter_models.history import Customers, Histories
+from outfitter_models.sales import Sales, borrowed, level_shares, sales_features
+from outfitter_models.tallies import BASKETS_2, DAYS_7, DAYS_180, NEVER, sum_sales
 
 SELLING = 1500
 SEGMENT_BEST = 100
@@ -32,33 +29,47 @@ class Market(NamedTuple):
     colourway_offsets: Array  # By product, into `colourways`.
     colourways: Array  # Best seller first within each product.
     level_share: Array  # Each attribute level's share of sales.
-    links: Array  # (link kinds, articles, LINKS), padded with -1
+    links: Array  # (the sources' LINK_TABLES, articles, LINKS), padded with -1
     link_scores: Array
 
 
-def survey(
+class LinkInputs(NamedTuple):
+    """What a source can work out its link table from. `histories` may run past `now`, and it must not read those."""
+
+    histories: Histories
+    catalogue: Catalogue
+    now: int
+    lead: Array  # For each article, its product's best-selling colour.
+    look_alikes: Neighbours
+    complements: Neighbours
+
+
+# Gives LINKS neighbours for each article.
+LinkFinder = Callable[[LinkInputs], Neighbours]
+
+
+def market_on(
     everyone: Customers,
     catalogue: Catalogue,
     now: int,
     look_alikes: Neighbours,
     complements: Callable[[Array, Array], Neighbours],
+    link_finders: Iterable[LinkFinder],
 ) -> Market:
     """`complements` is given the articles that are selling, and each article's days since its last sale."""
-    tallies, first, last, by_segment = tally(everyone.histories, everyone.segment, catalogue.product, now)
+    totals, first, last, by_segment = sum_sales(everyone.histories, everyone.segment, catalogue.product, now)
     is_new = (last == NEVER) & (catalogue.launched >= now - NEW_FOR_DAYS) & (catalogue.launched <= now)
-    tallies[is_new] = borrowed(tallies, Neighbours(*(part[is_new] for part in look_alikes)))
+    totals[is_new] = borrowed(totals, Neighbours(*(part[is_new] for part in look_alikes)))
     first[is_new], last[is_new] = now - catalogue.launched[is_new], 1
-    features = sales_features(tallies, first, last, catalogue, look_alikes)
+    features = sales_features(Sales(totals, first, last, catalogue, look_alikes))
 
-    demand = tallies[:, DAYS_7] + 2 * tallies[:, BASKETS_2] + 1e-3 * tallies[:, DAYS_180]
+    demand = totals[:, DAYS_7] + 2 * totals[:, BASKETS_2] + 1e-3 * totals[:, DAYS_180]
     by_sales = np.argsort(-demand, kind="stable").astype(np.int32)
     selling = np.union1d(by_sales[: min(SELLING, np.count_nonzero(demand))], by_sales[is_new[by_sales]][:SELLING])
-    colourways = by_sales[np.argsort(catalogue.product[by_sales], kind="stable")]
-    colourway_offsets = offsets_of(np.bincount(catalogue.product, minlength=catalogue.size))
+    colourway_offsets, colourways = colourway_index(catalogue.product, by_sales)
     lead = colourways[colourway_offsets[catalogue.product]]
-    also_bought = bought_together(everyone.histories, np.arange(catalogue.size, dtype=np.int32), now)
-    related = Neighbours(*(part[lead] for part in bought_together(everyone.histories, lead, now)))
-    kinds = (also_bought, related, complements(selling, last), look_alikes)
+    known = LinkInputs(everyone.histories, catalogue, now, lead, look_alikes, complements(selling, last))
+    tables = [find(known) for find in link_finders]
 
     expected = by_segment.sum(axis=0) * by_segment.sum(axis=1, keepdims=True) / max(by_segment.sum(), 1e-9)
     return Market(
@@ -72,10 +83,16 @@ def survey(
         segment_best=np.stack([_best_sellers(sales) for sales in by_segment]),
         colourway_offsets=colourway_offsets,
         colourways=colourways,
-        level_share=level_shares(tallies[:, DAYS_180], catalogue.attributes).astype(np.float32),
-        links=np.stack([kind.article for kind in kinds]),
-        link_scores=np.stack([kind.score for kind in kinds]),
+        level_share=level_shares(totals[:, DAYS_180], catalogue.attributes).astype(np.float32),
+        links=np.stack([table.article for table in tables]),
+        link_scores=np.stack([table.score for table in tables]),
     )
+
+
+def colourway_index(product: Array, by_sales: Array) -> tuple[Array, Array]:
+    """A market's `colourway_offsets` and `colourways`."""
+    offsets = offsets_of(np.bincount(product, minlength=len(product)))
+    return offsets, by_sales[np.argsort(product[by_sales], kind="stable")]
 
 
 def _best_sellers(sales: Array) -> Array:

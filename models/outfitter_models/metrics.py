@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from outfitter_models.arrays import Array, spans
+from outfitter_models.arrays import Array, keys_of, parts_of, spans
 
 RESAMPLES = 1000
 
@@ -16,18 +16,18 @@ class Truth(NamedTuple):
 
     @classmethod
     def of(cls, owners: Array, articles: Array) -> "Truth":
-        return cls(np.unique(_keys(owners, articles)))
+        return cls(np.unique(keys_of(owners, articles)))
 
     @property
     def owners(self) -> Array:
-        return self.keys >> 32
+        return parts_of(self.keys)[0]
 
     @property
     def articles(self) -> Array:
-        return self.keys & 0xFFFFFFFF
+        return parts_of(self.keys)[1]
 
     def holds(self, owners: Array, articles: Array) -> Array:
-        keys = _keys(owners, articles)
+        keys = keys_of(owners, articles)
         return np.asarray((np.append(self.keys, -2)[np.searchsorted(self.keys, keys)] == keys) & (articles >= 0))
 
     def counts(self, lists: int) -> Array:
@@ -35,10 +35,6 @@ class Truth(NamedTuple):
 
     def hits(self, lists: Array) -> Array:
         return self.holds(np.arange(len(lists))[:, None], lists)
-
-
-def _keys(owners: Array, articles: Array) -> Array:
-    return np.asarray(owners.astype(np.int64) << 32 | articles)
 
 
 def average_precision(hits: Array, relevant: Array) -> Array:

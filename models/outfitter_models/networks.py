@@ -1,19 +1,22 @@
 """The networks behind complements: a space learned from pairs, and CRAFT's generator and discriminator in it."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from outfitter_models.arrays import Array, spans
-from outfitter_models.catalogue import SLOT_COUNT
+from outfitter_models.arrays import Array, spans, unit
 from outfitter_models.content import CONTENT_WIDTH, PICTURE
+from outfitter_models.slots import SLOTS
 
 STYLE_WIDTH = 64
 HIDDEN = 256
 SAMPLES = 32
 # With as many dimensions of noise as of style, the generator passes a blur through and misses modes.
 NOISE_WIDTH = 8
+UNKNOWN_SLOT = -1
 
 
 def three_layers(inputs: int, outputs: int, batch_norm: bool) -> nn.Sequential:
@@ -29,18 +32,18 @@ def three_layers(inputs: int, outputs: int, batch_norm: bool) -> nn.Sequential:
 
 
 class Matcher(nn.Module):
-    """Gives a garment a style, and a wish for each slot. A wish and a style that go together point the same way."""
+    """Gives a garment a style, and a query vector for each slot, which points at the styles that go with it."""
 
-    def __init__(self) -> None:
+    def __init__(self, slots: int) -> None:
         super().__init__()
         self.shared = nn.Linear(CONTENT_WIDTH, STYLE_WIDTH, bias=False)
         self.trunk = nn.Sequential(nn.Linear(CONTENT_WIDTH, HIDDEN), nn.GELU(), nn.Dropout(0.3))
-        self.heads = nn.Linear(HIDDEN, STYLE_WIDTH * (SLOT_COUNT + 1))
+        self.heads = nn.Linear(HIDDEN, STYLE_WIDTH * (slots + 1))
 
     def forward(self, content: Tensor) -> Tensor:
-        """Shape (garments, SLOT_COUNT + 1, STYLE_WIDTH): the wishes, then the style."""
-        # The shared term starts every wish at "something like me", which takes few pairs to learn.
-        outputs = self.heads(self.trunk(content)).unflatten(1, (SLOT_COUNT + 1, STYLE_WIDTH))
+        """Shape (garments, slots + 1, STYLE_WIDTH): the query vectors, then the style."""
+        # The shared term starts every query vector at "something like me", which takes few pairs to learn.
+        outputs = self.heads(self.trunk(content)).unflatten(1, (-1, STYLE_WIDTH))
         return functional.normalize(outputs + self.shared(content).unsqueeze(1), dim=2)
 
 
@@ -80,16 +83,20 @@ class Discriminator(nn.Module):
 
 
 class Stylist(nn.Module):
-    """All three networks, on arrays. As `published`, CRAFT works on the picture's principal components instead."""
+    """All three networks, on arrays. As `published`, CRAFT works on the picture's principal components instead.
+
+    `slots` are those that it was trained with. Its methods take any of today's, by their position in SLOTS.
+    """
 
     spread: Tensor
 
-    def __init__(self, published: bool = False) -> None:
+    def __init__(self, published: bool = False, slots: Sequence[str] = SLOTS) -> None:
         super().__init__()
-        self.published = published
+        self.published, self.slot_count = published, len(slots)
+        self.slot_numbers = np.array([slots.index(name) if name in slots else UNKNOWN_SLOT for name in SLOTS])
         width = PICTURE.stop if published else STYLE_WIDTH
-        conditions = width if published else width + SLOT_COUNT
-        self.matcher = Matcher()
+        conditions = width if published else width + len(slots)
+        self.matcher = Matcher(len(slots))
         self.generator = Generator(conditions, width, published)
         self.discriminator = Discriminator(conditions, width, published)
         self.register_buffer("spread", torch.ones(()))  # The mean squared distance between two real targets.
@@ -99,31 +106,36 @@ class Stylist(nn.Module):
         return {name: value.cpu().numpy().copy() for name, value in self.state_dict().items()}
 
     @classmethod
-    def from_arrays(cls, arrays: dict[str, Array], published: bool) -> "Stylist":
-        stylist = cls(published)
-        stylist.load_state_dict({name: torch.tensor(value) for name, value in arrays.items()})
-        return stylist
+    def from_arrays(cls, arrays: dict[str, Array], published: bool, slots: Sequence[str] = SLOTS) -> "Stylist":
+        networks = cls(published, slots)
+        networks.load_state_dict({name: torch.tensor(value) for name, value in arrays.items()})
+        return networks
 
     @torch.inference_mode()
     def _matched(self, content: Array, output: int) -> Array:
         vectors = np.zeros((len(content), STYLE_WIDTH), np.float32)
         for span in spans(len(content), 8192):
-            vectors[span] = self.matcher(self._tensor(content[span]))[:, output].cpu().numpy()
+            batch = self._tensor(content[span])
+            if output == UNKNOWN_SLOT:
+                vectors[span] = unit(self.matcher.shared(batch).cpu().numpy())
+            else:
+                vectors[span] = self.matcher(batch)[:, output].cpu().numpy()
         return vectors
 
     def _tensor(self, array: Array) -> Tensor:
         return torch.tensor(array, device=self.spread.device)
 
     def styles(self, content: Array) -> Array:
-        return self._matched(content, SLOT_COUNT)
+        return self._matched(content, self.slot_count)
 
-    def wishes(self, content: Array, slot: int) -> Array:
-        return self._matched(content, slot)
+    def query_vectors(self, content: Array, slot: int) -> Array:
+        """For a slot that it was not trained with, they point at styles like the garment's own."""
+        return self._matched(content, self.slot_numbers[slot])
 
     def agreement(self, content: Array, slot: int, others: Array) -> Array:
-        """Wish × style along each axis, for `others` of shape (garments, others, CONTENT_WIDTH)."""
+        """Query vector × style along each axis, for `others` of shape (garments, others, CONTENT_WIDTH)."""
         styles = self.styles(others.reshape(-1, CONTENT_WIDTH)).reshape(*others.shape[:2], STYLE_WIDTH)
-        return np.asarray(self.wishes(content, slot)[:, None] * styles)
+        return np.asarray(self.query_vectors(content, slot)[:, None] * styles)
 
     def targets(self, content: Array) -> Array:
         """Garments in the space that the generator draws from."""
@@ -132,9 +144,9 @@ class Stylist(nn.Module):
     def conditions(self, content: Array, slot: int) -> Array:
         if self.published:
             return self.targets(content)
-        named = np.zeros((len(content), SLOT_COUNT), np.float32)
-        named[:, slot] = 0.5
-        return np.hstack([self.wishes(content, slot), named])
+        named = np.zeros((len(content), self.slot_count), np.float32)
+        named[:, np.arange(self.slot_count) == self.slot_numbers[slot]] = 0.5
+        return np.hstack([self.query_vectors(content, slot), named])
 
     @torch.inference_mode()
     def samples(self, conditions: Array, seed: int = 0, count: int = SAMPLES) -> Array:
@@ -153,21 +165,21 @@ class Stylist(nn.Module):
         nearest = apart.min(axis=1)
         return np.asarray(np.log(np.exp(nearest[:, None] - apart).mean(axis=1)) - nearest)
 
-    def crowding(self, targets: Array) -> Array:
-        """The log density of candidates around each of them. Samples that land in a crowd are shared among it."""
+    def log_density(self, targets: Array) -> Array:
+        """The log density of candidates around each of them. A sample in a dense region counts less for each."""
         if self.published or not len(targets):
             return np.zeros(len(targets), np.float32)
-        crowd = targets[None, :: len(targets) // 1000 + 1]
-        return np.concatenate([self.closeness(crowd, targets[span])[0] for span in spans(len(targets), 4096)])
+        sampled = targets[None, :: len(targets) // 1000 + 1]
+        return np.concatenate([self.closeness(sampled, targets[span])[0] for span in spans(len(targets), 4096)])
 
     @torch.inference_mode()
-    def judged(self, conditions: Array, targets: Array) -> Array:
+    def log_odds(self, conditions: Array, targets: Array) -> Array:
         """The discriminator's log-odds, (queries, targets), for `targets` of shape (queries, targets, width)."""
         scores = np.zeros(targets.shape[:2], np.float32)
         for span in spans(len(conditions), 8192 // max(targets.shape[1], 1) + 1):
             repeated = self._tensor(conditions[span]).repeat_interleave(targets.shape[1], 0)
-            judged = self.discriminator(repeated, self._tensor(targets[span]).flatten(0, 1))
-            scores[span] = judged.cpu().numpy().reshape(scores[span].shape)
+            log_odds = self.discriminator(repeated, self._tensor(targets[span]).flatten(0, 1))
+            scores[span] = log_odds.cpu().numpy().reshape(scores[span].shape)
         return scores
 
 

@@ -3,37 +3,45 @@
 import numpy as np
 
 from outfitter_models.arrays import Array, best
-from outfitter_models.catalogue import AUDIENCES_MIX, BAG, BOTTOM, DRESS, OUTERWEAR, SHOES, TOP
+from outfitter_models.catalogue import AUDIENCES_MIX, SLOTS_MIX
 from outfitter_models.complements import Complements
 from outfitter_models.queries import Queries, queries_for
+from outfitter_models.slots import SLOT_RULES
 
 OPTIONS = 16
+MAX_COMBINATIONS = OPTIONS**5
 REUSE_COST = 6.0
 MAX_LOOKS = 10
+_PLACES = {slot: rule.place_in_outfit for slot, rule in enumerate(SLOT_RULES) if rule.place_in_outfit is not None}
 
 
 def slots_around(slot: int, stocked: set[int]) -> list[int]:
-    """The slots that complete a look, most telling first."""
-    body = [DRESS] if slot == DRESS or (slot not in (TOP, BOTTOM) and not {TOP, BOTTOM} & stocked) else [BOTTOM, TOP]
-    return [other for other in (*body, SHOES, OUTERWEAR, BAG) if other != slot and other in stocked]
+    """The slots that complete a look, in their order: each that is stocked and can be worn with those before it."""
+    worn = [slot]
+    for other in sorted(stocked & set(_PLACES), key=_PLACES.__getitem__):
+        if SLOTS_MIX[other, worn].all():
+            worn.append(other)
+    return worn[1:]
 
 
 def compose(model: Complements, query: Queries, allowed: Array, count: int) -> list[tuple[list[int], float]]:
     """Up to `count` different looks, each as its other pieces and the mean score of every two pieces in it."""
     catalogue = model.catalogue
     suitable = allowed & AUDIENCES_MIX[query.audience][catalogue.audience]
+    slots = slots_around(query.slot, set(np.unique(catalogue.slot[suitable]).tolist()))
+    # Every combination is scored, so with more slots each has fewer options.
+    each = max(count for count in range(1, OPTIONS + 1) if count ** len(slots) <= MAX_COMBINATIONS)
     options, appeal = [], []
-    for slot in slots_around(query.slot, set(np.unique(catalogue.slot[suitable]).tolist())):
+    for slot in slots:
         found = model.shortlists(query, slot, allowed)
         # One colourway of each product, or the options would be one garment many times.
         first = np.sort(np.unique(catalogue.product[found.article[0]], return_index=True)[1])
-        kept = first[found.article[0, first] >= 0][:OPTIONS]
+        kept = first[found.article[0, first] >= 0][:each]
         options.append(found.article[0, kept])
         appeal.append(found.score[0, kept])
     if not options:
         return []
 
-    # Five slots of sixteen options are few enough to score every combination.
     total = np.zeros([len(articles) for articles in options], np.float32)
     for axis, articles in enumerate(options):
         total += _along(appeal[axis], total.ndim, axis)

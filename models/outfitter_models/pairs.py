@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from outfitter_models.arrays import Array, ranges, unit
+from outfitter_models.arrays import Array, keys_of, ranges, unit
 from outfitter_models.catalogue import AUDIENCES_MIX, NO_SLOT, SLOTS_MIX, UNDATED, UNISEX, Catalogue
 from outfitter_models.content import PICTURE
 
@@ -53,7 +53,7 @@ class Pairs(NamedTuple):
     def within(cls, group: Array, garment: Array, day: Array, garments: Garments) -> "Pairs":
         """Every two garments of a group that one person could wear at once."""
         worn = np.flatnonzero(garments.slot[garment] != NO_SLOT)
-        worn = worn[np.unique(group[worn].astype(np.int64) << 32 | garment[worn], return_index=True)[1]]
+        worn = worn[np.unique(keys_of(group[worn], garment[worn]), return_index=True)[1]]
         _, starts, sizes = np.unique(group[worn], return_index=True, return_counts=True)
         # In a huge basket each garment meets only some of the others, so that cost stays linear.
         met = np.repeat(np.minimum(sizes, LARGEST_GROUP), sizes)

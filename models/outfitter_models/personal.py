@@ -11,8 +11,9 @@ from outfitter_models.catalogue import Catalogue
 from outfitter_models.history import Customers
 from outfitter_models.market import Market
 from outfitter_models.ranker import Ranker
+from outfitter_models.retrieval import Request
 from outfitter_models.signals import Candidates, candidates_for
-from outfitter_models.sources import DEFAULT_QUOTAS, Request
+from outfitter_models.sources import DEFAULT_QUOTAS
 
 BATCH = 32
 PREFERENCE_WEIGHT = 0.7
@@ -33,7 +34,7 @@ class Lists(NamedTuple):
         return cls(
             np.full(shape, -1, np.int32),
             np.zeros(shape, np.float32),
-            np.zeros(shape, np.int16),
+            np.zeros(shape, np.int64),
             np.zeros(shape, np.int32),
         )
 

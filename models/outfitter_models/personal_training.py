@@ -1,29 +1,23 @@
-"""Teaching the personal ranker from past cut-offs, and checking that it earns its place."""
+"""Training the personal ranker on past cut-offs, and validating it against the baselines."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from outfitter_models.arrays import Array, best, offsets_of, spans
+from outfitter_models.baselines import RULES, rule_weights
 from outfitter_models.history import PURCHASE, Customers, Histories
 from outfitter_models.metrics import Truth, average_precision
 from outfitter_models.personal import Personal
-from outfitter_models.ranker import SMALL, Examples, Ranker, fit_ranker, with_importance
+from outfitter_models.ranker import SMALL, Examples, Ranker, columns_of, fit_ranker, with_importance
 
 K = 12
 MAX_CUTOFFS = 104
 BUYERS_IN_ALL, BUYERS_PER_CUTOFF = 60_000, 15_000
 VALIDATION_SHARE = 0.2
 MIN_LISTS = 100
-RIVALS_KEPT = 100
-
-# The baselines, as weights on the ranker's own features.
-RULES = {
-    "repurchase": {"bought_recency": 1e5, "sales_last_week": 1.0, "sales_180d": 0.01},
-    "most-bought": {"times_bought": 1e5, "bought_recency": 1e2, "sales_last_week": 1.0, "sales_180d": 0.01},
-    "best-sellers": {"sales_last_week": 1.0, "sales_180d": 0.01},
-}
+NEGATIVES_KEPT = 100
 
 
 class Cutoff(NamedTuple):
@@ -34,12 +28,12 @@ class Cutoff(NamedTuple):
     validates: bool
 
 
-class Verdict(NamedTuple):
-    """The model to serve. `validation` has each contender's MAP@12, and is empty when there was too little data."""
+class Choice(NamedTuple):
+    """The model to serve. `validation` has each model's MAP@12, and is empty when there was too little data."""
 
     name: str
     ranker: Ranker
-    validated: Ranker  # The same before it learned from the cut-offs that validate.
+    holdout_ranker: Ranker  # The same before it was trained on the cut-offs that validate.
     validation: dict[str, float]
 
 
@@ -90,29 +84,46 @@ def examples_at(cutoff: Cutoff, customers: Customers, histories: Histories, pers
         targets = truth.holds(owner, found.article[: len(owner)]) / np.sqrt(bought)[owner]
         examples = Examples(found.offsets, found.features[:, : len(owner)], targets.astype(np.float32))
         examples = examples.where((np.bincount(owner, targets) > 0)[owner])
-        parts.append(examples if cutoff.validates else examples.thinned(RIVALS_KEPT, seed + span.start))
+        parts.append(examples if cutoff.validates else examples.thinned(NEGATIVES_KEPT, seed + span.start))
     return Examples.joined(parts)
 
 
-def choose_ranker(cutoffs: Sequence[Cutoff], examples: Sequence[Examples], names: Sequence[str], seed: int) -> Verdict:
-    """Fit on the older cut-offs and compare with the baselines on the newest. A winning ranker then learns from all."""
-    contenders = {name: Ranker.linear(np.array([rule.get(n, 0) for n in names])) for name, rule in RULES.items()}
+def choose_ranker(
+    cutoffs: Sequence[Cutoff],
+    examples: Sequence[Examples],
+    names: Sequence[str],
+    seed: int,
+    only: Collection[str] | None = None,
+) -> Choice:
+    """Fit on the older cut-offs and compare with the baselines on the newest. A winning ranker then learns from all.
+
+    `names` are the examples' features. With `only`, the ranker reads just those; a baseline still reads its own.
+    """
+    columns = np.unique(columns_of(list(names if only is None else only), names))
+    models = {rule: _rule_ranker(rule_weights(rule), names, columns) for rule in RULES}
     older = [part for part, cutoff in zip(examples, cutoffs, strict=True) if not cutoff.validates]
     newest = [part for part, cutoff in zip(examples, cutoffs, strict=True) if cutoff.validates]
     if sum(part.lists for part in older) < MIN_LISTS or not any(part.lists for part in newest):
-        return Verdict("repurchase", contenders["repurchase"], contenders["repurchase"], {})
+        return Choice("repurchase", models["repurchase"], models["repurchase"], {})
 
-    check = Examples.joined(newest)
-    contenders = {"ranker": fit_ranker(Examples.joined(older), seed, check)} | contenders
+    held_out = Examples.joined(newest)
+    older, check = [part.of_columns(columns) for part in older], held_out.of_columns(columns)
+    learned = fit_ranker(Examples.joined(older), seed, check)
+    models = {"ranker": learned._replace(columns=columns)} | models
     buyers = sum(len(cutoff.buyers) for cutoff in cutoffs if cutoff.validates)
-    validation = {name: summed_precision(ranker, check) / buyers for name, ranker in contenders.items()}
+    validation = {name: summed_precision(ranker, held_out) / buyers for name, ranker in models.items()}
     name = max(validation, key=validation.__getitem__)
-    ranker = contenders[name]
+    ranker = models[name]
     if name == "ranker":
-        everything = Examples.joined([*older, check.thinned(RIVALS_KEPT, seed)])
-        ranker = fit_ranker(everything, seed, start=None if everything.lists < SMALL else ranker)
-        ranker = with_importance(ranker, check, seed)
-    return Verdict(name, ranker, contenders[name], validation)
+        everything = Examples.joined([*older, check.thinned(NEGATIVES_KEPT, seed)])
+        ranker = fit_ranker(everything, seed, start=None if everything.lists < SMALL else learned)
+        ranker = with_importance(ranker, check, seed)._replace(columns=columns)
+    return Choice(name, ranker, models[name], validation)
+
+
+def _rule_ranker(weights: dict[str, float], names: Sequence[str], columns: Array) -> Ranker:
+    columns = np.union1d(columns, columns_of(list(weights), names))
+    return Ranker.linear(np.array([weights.get(names[column], 0) for column in columns]))._replace(columns=columns)
 
 
 def summed_precision(ranker: Ranker, examples: Examples) -> float:

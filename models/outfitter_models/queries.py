@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from outfitter_models.arrays import Array, spans
-from outfitter_models.catalogue import AUDIENCES_MIX, USUAL_PARTNERS, Catalogue
+from outfitter_models.arrays import Array, keys_of, parts_of, spans
+from outfitter_models.catalogue import USUAL_PARTNERS, Catalogue
 
 BATCH = 128
 
@@ -25,10 +25,10 @@ class Queries(NamedTuple):
 
 def queries_for(catalogue: Catalogue, articles: Array) -> Iterator[tuple[Array, Queries]]:
     """Split articles into batches of one slot and audience, each with its positions in `articles`."""
-    kinds = catalogue.slot[articles].astype(int) * len(AUDIENCES_MIX) + catalogue.audience[articles]
+    kinds = keys_of(catalogue.slot[articles], catalogue.audience[articles])
     for kind in np.unique(kinds):
         positions = np.flatnonzero(kinds == kind)
-        slot, audience = divmod(int(kind), len(AUDIENCES_MIX))
+        slot, audience = map(int, parts_of(kind))
         for span in spans(len(positions), BATCH):
             rows = articles[positions[span]]
             yield positions[span], Queries(slot, audience, rows, catalogue.content[rows])

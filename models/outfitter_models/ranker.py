@@ -34,10 +34,14 @@ class Examples(NamedTuple):
         """Only the candidates `kept`. Lists left empty are dropped."""
         return Examples(np.unique(offsets_of(kept)[self.offsets]), self.features[:, kept], self.targets[kept])
 
-    def thinned(self, rivals: int, seed: int) -> "Examples":
-        """Every hit, and about `rivals` others from each list. A uniform sample leaves the best scores the same."""
+    def of_columns(self, columns: Array) -> "Examples":
+        """Only those features, which are in order."""
+        return self if len(columns) == len(self.features) else self._replace(features=self.features[columns])
+
+    def thinned(self, negatives: int, seed: int) -> "Examples":
+        """Every hit, and about `negatives` others from each list. A uniform sample leaves the best scores the same."""
         sizes = np.repeat(np.diff(self.offsets), np.diff(self.offsets))
-        return self.where((self.targets > 0) | (np.random.default_rng(seed).random(len(sizes)) * sizes < rivals))
+        return self.where((self.targets > 0) | (np.random.default_rng(seed).random(len(sizes)) * sizes < negatives))
 
     @classmethod
     def joined(cls, parts: Sequence["Examples"]) -> "Examples":
@@ -51,6 +55,7 @@ class Examples(NamedTuple):
 class Ranker(NamedTuple):
     """Scores are log-odds within a list. Tree `t` has the splits from `splits[t]` to `splits[t + 1]`."""
 
+    columns: Array  # For each of its features, which row that is of the features that it is given.
     weights: Array
     splits: Array
     feature: Array
@@ -62,13 +67,17 @@ class Ranker(NamedTuple):
     @classmethod
     def linear(cls, weights: Array) -> "Ranker":
         no_splits = np.zeros(1, np.int32), np.zeros(0, np.int32), np.zeros(0, np.float32), np.zeros(0, np.uint32)
-        return cls(
-            weights.astype(np.float32), *no_splits, np.zeros((0, MAX_LEAVES), np.float32), np.zeros(len(weights))
-        )
+        no_leaves = np.zeros((0, MAX_LEAVES), np.float32)
+        return cls(np.arange(len(weights)), weights.astype(np.float32), *no_splits, no_leaves, np.zeros(len(weights)))
 
     def score(self, features: Array, count: int | None = None) -> Array:
         """Scores of the first `count` columns of `features`, by default all."""
         return _score(self, np.ascontiguousarray(features, np.float32), features.shape[1] if count is None else count)
+
+
+def columns_of(names: Sequence[str], among: Sequence[str]) -> Array:
+    """The position of each name. Raises ValueError for one that is not there."""
+    return np.array([among.index(name) for name in names], np.int64)
 
 
 def fit_linear(examples: Examples) -> Ranker:
@@ -125,11 +134,11 @@ def fit_ranker(examples: Examples, seed: int, check: Examples | None = None, sta
     return _with_trees(ranker, grown)
 
 
-def _hardest(examples: Examples, ranker: Ranker, rivals: int, seed: int) -> tuple[Examples, Array]:
-    """Sample each list's likely rivals more often. Returns them, and their scores corrected for those chances."""
+def _hardest(examples: Examples, ranker: Ranker, negatives: int, seed: int) -> tuple[Examples, Array]:
+    """Sample each list's likely negatives more often. Returns them, and their scores corrected for those chances."""
     scores, sizes = ranker.score(examples.features), np.diff(examples.offsets)
     odds = np.exp((scores - np.repeat(np.maximum.reduceat(scores, examples.offsets[:-1]), sizes)) / 2)
-    chance = np.clip(rivals * odds / np.repeat(np.add.reduceat(odds, examples.offsets[:-1]), sizes), 0.03, 1)
+    chance = np.clip(negatives * odds / np.repeat(np.add.reduceat(odds, examples.offsets[:-1]), sizes), 0.03, 1)
     kept = (examples.targets > 0) | (np.random.default_rng(seed).random(len(scores)) < chance)
     return examples.where(kept), (scores - np.log(chance))[kept]
 
@@ -213,15 +222,17 @@ _BIT_NUMBER = np.argsort([(_DE_BRUIJN << bit & 0xFFFFFFFF) >> 27 for bit in rang
 @compiled
 def _score(ranker: Ranker, features: Array, count: int) -> Array:
     """Every split is tested on a whole block of candidates, without branches. The leftmost leaf left is the exit."""
+    if len(ranker.columns) != len(ranker.weights) or (ranker.columns >= len(features)).any():
+        raise ValueError("The ranker reads features that it was not given")
     scores = np.zeros(count, np.float32)
-    block = np.zeros((len(features), BLOCK), np.float32)
+    block = np.zeros((len(ranker.columns), BLOCK), np.float32)
     reachable, total = np.empty(BLOCK, np.uint32), np.empty(BLOCK, np.float32)
     for start in range(0, count, BLOCK):
         size = min(BLOCK, count - start)
         total[:] = 0
-        for column in range(len(features)):
+        for column, given in enumerate(ranker.columns):
             for i in range(size):
-                block[column, i] = features[column, start + i]
+                block[column, i] = features[given, start + i]
             for i in range(BLOCK):
                 total[i] += ranker.weights[column] * block[column, i]
         for tree in range(len(ranker.leaf_values)):

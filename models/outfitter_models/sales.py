@@ -1,5 +1,7 @@
 """The ranker's features of an article: how it, its product and its kind have been selling."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
@@ -7,90 +9,135 @@ from outfitter_models import tallies as column
 from outfitter_models.arrays import Array, Neighbours
 from outfitter_models.catalogue import Catalogue
 
-SALES_FEATURES = (
-    *("sales_today", "sales_2d", "sales_7d", "sales_28d", "sales_180d", "sales_last_week"),
-    *("baskets_today", "baskets_2d", "baskets_7d", "baskets_28d", "first_baskets_2d"),
-    *("product_sales_2d", "product_sales_28d", "share_of_product", "look_alike_sales", "trend", "in_season"),
-    *("days_on_sale", "days_unsold", "product_days_on_sale", "product_days_unsold", "colourways"),
-    *("price", "discount", "channel", "buyer_segment", "repeat_rate", "return_rate", "usual_quantity"),
-    *("reorder_rate", "recolour_rate", "kind_reorder_rate", "kind_recolour_rate"),
-    *("id_newness", "id_neighbour_sales", "colourway_newness", "colourway_neighbour_sales"),
-)
+ID_NEIGHBOURS = 301
+
+
+class Sales:
+    """What the features are computed from. `first` and `last` are the days since each article's first and last sale."""
+
+    def __init__(self, totals: Array, first: Array, last: Array, catalogue: Catalogue, look_alikes: Neighbours) -> None:
+        self.totals, self.first, self.last = totals, first, last
+        self.catalogue, self.product, self.look_alikes = catalogue, catalogue.product, look_alikes
+        # Sales are shares of the whole shop's, so that a ranker carries over from a quiet week to a busy one.
+        sold = totals[:, : column.COUNT]
+        self.share = (1e4 * sold / np.maximum(sold.sum(axis=0), 1e-9)).T
+        self.days_2, self.days_7, self.days_28 = self.share[[column.DAYS_2, column.DAYS_7, column.DAYS_28]]
+        self.usual_price = self.mean(column.PAID, column.PRICED, 1e-3)
+        priced_now = totals[:, column.PRICED_NOW] > 1e-6
+        self.price_paid = np.where(priced_now, self.mean(column.PAID_NOW, column.PRICED_NOW, 1e-9), self.usual_price)
+        self.by_product = np.argsort(self.product, kind="stable")
+
+    def of_product(self, values: Array) -> Array:
+        return np.bincount(self.product, values)[self.product]
+
+    def over_product(self, extreme: np.ufunc, days: Array, start: int) -> Array:
+        found = np.full(len(days), start, days.dtype)
+        extreme.at(found, self.product, days)
+        return np.asarray(found[self.product])
+
+    def mean(self, total: int, over: int, prior: float) -> Array:
+        """Shrunk towards the product's mean, and that towards the shop's."""
+        sums, counts = self.totals[:, total], self.totals[:, over]
+        overall = sums.sum() / max(counts.sum(), 1e-9)
+        in_product = (self.of_product(sums) + prior * overall) / (self.of_product(counts) + prior)
+        return np.asarray((sums + prior * in_product) / (counts + prior))
+
+    def lift_of_kind(self, total: int, over: int, prior: float) -> Array:
+        """How much more of `total` than of `over` falls to the article's attribute levels, as a summed log."""
+        attributes = self.catalogue.attributes
+        own, usual = (level_shares(self.totals[:, part], attributes) for part in (total, over))
+        return np.asarray(np.log((own + prior) / (usual + prior))[attributes].sum(axis=1))
+
+
+Feature = Callable[[Sales], Array]
+
+
+def _log_share(total: int) -> Feature:
+    return lambda sales: np.log1p(sales.share[total])
+
+
+def _on_next_visit(total: int) -> Feature:
+    return lambda sales: np.log(sales.mean(total, column.CAME_BACK, 20) + 1e-4)
+
+
+def _kind_on_next_visit(total: int) -> Feature:
+    return lambda sales: sales.lift_of_kind(total, column.CAME_BACK, 5 / max(sales.totals[:, total].sum(), 1))
+
+
+def _price(sales: Sales) -> Array:
+    """The log of what was paid lately or, where nothing ever was, of the catalogue's price."""
+    listed = (sales.totals[:, column.PRICED] == 0) & (sales.catalogue.price > 0)
+    return np.where(listed, np.log(np.maximum(sales.catalogue.price, 1e-9)), sales.price_paid)
+
+
+def _sales_of_nearby_ids(sales: Sales) -> Array:
+    nearby = np.maximum(uniform_filter1d(sales.days_28, ID_NEIGHBOURS), 0) * len(sales.product) / 1e4
+    return np.asarray(np.log(nearby + 0.01))
+
+
+def _ids_after_selling_colours(sales: Sales) -> Array:
+    rank, lasting = np.argsort(sales.by_product), sales.share[column.DAYS_180]
+    selling_rank = (sales.of_product(rank * lasting) + 1e-9 * rank) / (sales.of_product(lasting) + 1e-9)
+    return np.asarray(np.arcsinh(rank - selling_rank))
+
+
+def _sales_of_adjacent_colours(sales: Sales) -> Array:
+    later, earlier = sales.by_product[1:], sales.by_product[:-1]
+    same, beside = sales.product[later] == sales.product[earlier], np.zeros(len(sales.product))
+    beside[later] += same * sales.days_28[earlier]
+    beside[earlier] += same * sales.days_28[later] / 2
+    return np.log1p(beside)
+
+
+_FEATURES: dict[str, Feature] = {
+    "sales_today": _log_share(column.TODAY),
+    "sales_2d": _log_share(column.DAYS_2),
+    "sales_7d": _log_share(column.DAYS_7),
+    "sales_28d": _log_share(column.DAYS_28),
+    "sales_180d": _log_share(column.DAYS_180),
+    "sales_last_week": _log_share(column.WEEK),
+    "baskets_today": _log_share(column.BASKETS_TODAY),
+    "baskets_2d": _log_share(column.BASKETS_2),
+    "baskets_7d": _log_share(column.BASKETS_7),
+    "baskets_28d": _log_share(column.BASKETS_28),
+    "first_baskets_2d": _log_share(column.FIRST_BASKETS),
+    "product_sales_2d": lambda sales: np.log1p(sales.of_product(sales.days_2)),
+    "product_sales_28d": lambda sales: np.log1p(sales.of_product(sales.days_28)),
+    "share_of_product": lambda sales: sales.days_7 / (sales.of_product(sales.days_7) + 1e-3),
+    "look_alike_sales": lambda sales: np.log1p(borrowed(sales.days_7[:, None], sales.look_alikes)[:, 0]),
+    "trend": lambda sales: np.log((sales.days_2 + 1) / (sales.days_28 + 1)),
+    "in_season": lambda sales: sales.lift_of_kind(column.DAYS_7, column.DAYS_180, 1e-3),
+    "days_on_sale": lambda sales: np.log1p(sales.first),
+    "days_unsold": lambda sales: np.log1p(sales.last),
+    "product_days_on_sale": lambda sales: np.log1p(sales.over_product(np.maximum, sales.first, 0)),
+    "product_days_unsold": lambda sales: np.log1p(sales.over_product(np.minimum, sales.last, column.NEVER)),
+    "colourways": lambda sales: np.log1p(sales.of_product(sales.totals[:, column.COUNT] > 0)),
+    "price": _price,
+    "discount": lambda sales: sales.price_paid - sales.usual_price,
+    "channel": lambda sales: sales.mean(column.CHANNELS, column.COUNT, 2),
+    "buyer_segment": lambda sales: sales.mean(column.SEGMENTS, column.SEGMENTED, 2),
+    "repeat_rate": lambda sales: sales.mean(column.REPEATS, column.COUNT, 10),
+    "return_rate": lambda sales: sales.mean(column.RETURNS, column.COUNT, 10),
+    "usual_quantity": lambda sales: sales.mean(column.QUANTITY, column.COUNT, 5),
+    "reorder_rate": _on_next_visit(column.REORDERED),
+    "recolour_rate": _on_next_visit(column.RECOLOURED),
+    "kind_reorder_rate": _kind_on_next_visit(column.REORDERED),
+    "kind_recolour_rate": _kind_on_next_visit(column.RECOLOURED),
+    # Most shops number articles in the order of launch, so ids tell which unsold articles are this season's.
+    "id_newness": lambda sales: np.cumsum(sales.days_28) / 1e4,
+    "id_neighbour_sales": _sales_of_nearby_ids,
+    "colourway_newness": _ids_after_selling_colours,
+    "colourway_neighbour_sales": _sales_of_adjacent_colours,
+}
+SALES_FEATURES = tuple(_FEATURES)
 SALES_7D, SALES_28D, LAST_WEEK, PRICE, CHANNEL, BUYER_SEGMENT = map(
     SALES_FEATURES.index, ("sales_7d", "sales_28d", "sales_last_week", "price", "channel", "buyer_segment")
 )
 
-ID_NEIGHBOURS = 301
 
-
-def sales_features(tallies: Array, first: Array, last: Array, catalogue: Catalogue, look_alikes: Neighbours) -> Array:
-    """(articles, SALES_FEATURES). `first` and `last` are the days since each article's first and last sale.
-
-    Sales are shares of the whole shop's, so that a ranker carries over from a quiet week to a busy one.
-    """
-    product, attributes = catalogue.product, catalogue.attributes
-    share = 1e4 * tallies[:, : column.COUNT] / np.maximum(tallies[:, : column.COUNT].sum(axis=0), 1e-9)
-    days_2, days_7, days_28 = (share[:, half_life] for half_life in (column.DAYS_2, column.DAYS_7, column.DAYS_28))
-
-    def of_product(values: Array) -> Array:
-        return np.bincount(product, values)[product]
-
-    def over_product(extreme: np.ufunc, days: Array, start: int) -> Array:
-        found = np.full(catalogue.size, start, days.dtype)
-        extreme.at(found, product, days)
-        return np.asarray(found[product])
-
-    def mean(total: int, over: int, prior: float) -> Array:
-        """Shrunk towards the product's mean, and that towards the shop's."""
-        overall = tallies[:, total].sum() / max(tallies[:, over].sum(), 1e-9)
-        in_product = (of_product(tallies[:, total]) + prior * overall) / (of_product(tallies[:, over]) + prior)
-        return np.asarray((tallies[:, total] + prior * in_product) / (tallies[:, over] + prior))
-
-    def lift_of_kind(total: int, over: int, prior: float) -> Array:
-        """How much more of `total` than of `over` falls to the article's attribute levels, as a summed log."""
-        own, usual = (level_shares(tallies[:, part], attributes) for part in (total, over))
-        return np.asarray(np.log((own + prior) / (usual + prior))[attributes].sum(axis=1))
-
-    usual_price = mean(column.PAID, column.PRICED, 1e-3)
-    price = np.where(tallies[:, column.PRICED_NOW] > 1e-6, mean(column.PAID_NOW, column.PRICED_NOW, 1e-9), usual_price)
-    listed = (tallies[:, column.PRICED] == 0) & (catalogue.price > 0)
-    next_visit = (column.REORDERED, column.RECOLOURED)
-    features = (
-        *np.log1p(share).T,
-        np.log1p(of_product(days_2)),
-        np.log1p(of_product(days_28)),
-        days_7 / (of_product(days_7) + 1e-3),
-        np.log1p(borrowed(days_7[:, None], look_alikes)[:, 0]),
-        np.log((days_2 + 1) / (days_28 + 1)),
-        lift_of_kind(column.DAYS_7, column.DAYS_180, 1e-3),
-        *np.log1p([first, last, over_product(np.maximum, first, 0), over_product(np.minimum, last, column.NEVER)]),
-        np.log1p(of_product(tallies[:, column.COUNT] > 0)),
-        np.where(listed, np.log(np.maximum(catalogue.price, 1e-9)), price),
-        price - usual_price,
-        mean(column.CHANNELS, column.COUNT, 2),
-        mean(column.SEGMENTS, column.SEGMENTED, 2),
-        mean(column.REPEATS, column.COUNT, 10),
-        mean(column.RETURNS, column.COUNT, 10),
-        mean(column.QUANTITY, column.COUNT, 5),
-        *(np.log(mean(total, column.CAME_BACK, 20) + 1e-4) for total in next_visit),
-        *(lift_of_kind(total, column.CAME_BACK, 5 / max(tallies[:, total].sum(), 1)) for total in next_visit),
-        *_by_id(days_28, share[:, column.DAYS_180], product),
-    )
-    return np.stack(features, axis=1, dtype=np.float32)
-
-
-def _by_id(recent: Array, lasting: Array, product: Array) -> tuple[Array, ...]:
-    """Most shops number articles in the order of launch, so ids tell which unsold articles are this season's."""
-    order = np.argsort(product, kind="stable")
-    same, beside = product[order[1:]] == product[order[:-1]], np.zeros(len(product))
-    beside[order[1:]] += same * recent[order[:-1]]
-    beside[order[:-1]] += same * recent[order[1:]] / 2
-    rank = np.argsort(order)
-    selling_rank = (np.bincount(product, rank * lasting)[product] + 1e-9 * rank) / (
-        np.bincount(product, lasting)[product] + 1e-9
-    )
-    nearby = np.maximum(uniform_filter1d(recent, ID_NEIGHBOURS), 0) * len(product) / 1e4
-    return np.cumsum(recent) / 1e4, np.log(nearby + 0.01), np.arcsinh(rank - selling_rank), np.log1p(beside)
+def sales_features(sales: Sales) -> Array:
+    """Shape (articles, SALES_FEATURES)."""
+    return np.stack([feature(sales) for feature in _FEATURES.values()], axis=1, dtype=np.float32)
 
 
 def level_shares(sales: Array, attributes: Array) -> Array:

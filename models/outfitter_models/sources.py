@@ -1,195 +1,150 @@
-"""Candidate sources: a few hundred articles that one customer might buy next."""
+"""The sources of personal candidates: together, a few hundred articles that one customer might buy next."""
 
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 import numpy as np
 
-from outfitter_models.arrays import Array, best, compiled
+from outfitter_models.arrays import Array, Neighbours, best, compiled
 from outfitter_models.catalogue import LINKS, Catalogue
-from outfitter_models.history import PURCHASE, RETURN, returned_articles
-from outfitter_models.market import LOOK_ALIKE, SEGMENT_BEST, Market
+from outfitter_models.interests import Interests
+from outfitter_models.market import LinkFinder, LinkInputs, Market
+from outfitter_models.pool import Pool, Seed, propose
 from outfitter_models.sales import SALES_7D, SALES_28D
+from outfitter_models.together import bought_together
 
-# How many candidates each source gives. The four after the first two are the market's link kinds, in order.
-QUOTAS = {
-    "repurchase": 80,
-    "colourway": 40,
-    "also-bought": 25,
-    "related": 15,
-    "craft": 8,
-    "look-alike": 12,
-    "taste": 40,
-    "segment": 15,
-    "best-seller": 50,
-}
-SOURCES = tuple(QUOTAS)
-SOURCE_COUNT = len(SOURCES)
-REPURCHASE, COLOURWAY, FIRST_LINK, TASTE, SEGMENT, BEST_SELLER = map(
-    SOURCES.index, ("repurchase", "colourway", "also-bought", "taste", "segment", "best-seller")
-)
-DEFAULT_QUOTAS = np.array(list(QUOTAS.values()))
-
-SEEDS = 30
 COLOURWAYS = 12
-BROWSING_WEIGHT = 0.5
 TASTE_WEIGHT = 6.0
 
 
-class Request(NamedTuple):
-    """Either at least `k` articles that are `allowed`, or, when there are any, exactly those `given`."""
+class SeededSource(NamedTuple):
+    """Its code proposes articles for each recent history entry. The `quota` with the highest sums are candidates.
 
-    k: int
-    allowed: Array
-    given: Array
-    quotas: Array
+    The ranker reads each sum as the feature `<name>_score`.
+    """
 
-
-class Pool(NamedTuple):
-    """Every article that a source has met for the current customer. Place 0 stands for all others."""
-
-    place: Array  # By article.
-    article: Array
-    score: Array  # (sources, places)
-    cause: Array  # (sources, places): the first history entry that led to the article, or -1.
-    chosen_by: Array  # One bit for each source.
-    barred: Array
-    used: Array  # How many places are, as its one element.
+    name: str
+    quota: int
+    reason: str  # May name the seed's {article}, and what was {done} with it.
+    code: Callable[[Pool, Seed, Catalogue, Market], None]
+    links: LinkFinder | None = None  # Works out, once a day, the table that `code` finds at `seed.link_table`.
+    seeds: float = 30  # How many of the latest entries it is given.
+    by_product: bool = False  # It proposes a product's best-selling colour, whose score all the colours share.
 
 
-@compiled
-def new_pool(articles: int, longest_history: int, request: Request) -> Pool:
-    size = (
-        longest_history + SEEDS * (4 * LINKS + COLOURWAYS) + request.quotas.sum() + request.k + len(request.given) + 1
-    )
-    pool = Pool(
-        np.zeros(articles, np.int32),
-        np.empty(size, np.int32),
-        np.empty((SOURCE_COUNT, size), np.float32),
-        np.empty((SOURCE_COUNT, size), np.int32),
-        np.empty(size, np.int16),
-        np.empty(size, np.bool_),
-        np.ones(1, np.int64),
-    )
-    pool.score[:, 0] = 0
-    return pool
+class ListSource(NamedTuple):
+    """Its code lists articles (int32), best first. The first `quota` that may be offered are candidates."""
+
+    name: str
+    quota: int
+    reason: str | None  # May name the {trait} that makes segments. None says how the article is selling.
+    code: Callable[[Interests, int, Array, Catalogue, Market], Array]
+    fills: bool = False  # Its quota grows to the length of the list that was asked for.
 
 
 @compiled
-def entry_weights(history: Array, now: int) -> Array:
-    """How much each entry says about what the customer wants now. Entries from after `now` count as today's."""
-    weights = np.zeros(len(history), np.float32)
-    for i, entry in enumerate(history):
-        if entry.kind != RETURN:
-            weights[i] = (1 if entry.kind == PURCHASE else BROWSING_WEIGHT) / (1 + max(now - entry.day, 0) / 7)
-    return weights
+def _same_article(pool: Pool, seed: Seed, catalogue: Catalogue, market: Market) -> None:
+    propose(pool, seed, seed.article, 1.0)
 
 
 @compiled
-def taste_of(history: Array, weights: Array, look: Array) -> Array:
-    """The customer's average look. It is shorter the more their purchases differ."""
-    taste, total = np.zeros(look.shape[1], np.float32), np.float32(1e-6)
-    for i in range(max(len(history) - 4 * SEEDS, 0), len(history)):
-        weight = np.sqrt(weights[i])
-        total += weight
-        for axis in range(len(taste)):
-            taste[axis] += weight * look[history[i].article, axis]
-    return np.asarray(taste / total)
+def _other_colours(pool: Pool, seed: Seed, catalogue: Catalogue, market: Market) -> None:
+    product = catalogue.product[seed.article]
+    start = market.colourway_offsets[product]
+    for i in range(start, min(market.colourway_offsets[product + 1], start + COLOURWAYS)):
+        article = market.colourways[i]
+        if article != seed.article:
+            propose(pool, seed, article, 0.5 + market.features[article, SALES_28D])
 
 
 @compiled
-def retrieve(
-    pool: Pool, history: Array, weights: Array, taste: Array, segment: int, catalogue: Catalogue, market: Market,
-    request: Request,
-) -> Array:  # fmt: skip
-    """Refill the pool for one customer, and return the places of their candidates."""
-    pool.place[pool.article[1 : pool.used[0]]] = 0
-    pool.used[0] = 1
-    _meet_history(pool, history, weights, request.allowed)
-    _follow_links(pool, history, weights, catalogue.product, market, request.allowed)
-    for source in range(TASTE):
-        scores = pool.score[source, : pool.used[0]].copy()
-        for place in range(len(scores)):
-            if scores[place] <= 0 or pool.barred[place]:
-                scores[place] = -np.inf
-        for place in best(scores, request.quotas[source]):
-            pool.chosen_by[place] |= 1 << source
-    if len(request.given):
-        return np.array([_place(pool, article, request.allowed) for article in request.given])
-
-    if taste.any():
-        appeal = np.empty(len(market.selling), np.float32)
-        for i, article in enumerate(market.selling):
-            closeness = np.float32(0)
-            for axis in range(len(taste)):
-                closeness += market.selling_look[i, axis] * taste[axis]
-            appeal[i] = TASTE_WEIGHT * closeness + market.features[article, SALES_7D]
-            if not request.allowed[article]:
-                appeal[i] = -np.inf
-        _choose(
-            pool, TASTE, market.selling[best(appeal, request.quotas[TASTE])], request.quotas[TASTE], request.allowed
-        )
-    if 0 < segment < len(market.segment_best):
-        _choose(pool, SEGMENT, market.segment_best[segment, :SEGMENT_BEST], request.quotas[SEGMENT], request.allowed)
-    _choose(pool, BEST_SELLER, market.by_sales, max(request.quotas[BEST_SELLER], request.k), request.allowed)
-    return np.flatnonzero(pool.chosen_by[1 : pool.used[0]]) + 1
-
-
-@compiled
-def _meet_history(pool: Pool, history: Array, weights: Array, allowed: Array) -> None:
-    for i in range(len(history) - 1, -1, -1):
-        _credit(pool, REPURCHASE, _place(pool, history[i].article, allowed), weights[i], i)
-    for article in returned_articles(history):
-        pool.barred[pool.place[article]] = True
-
-
-@compiled
-def _follow_links(pool: Pool, history: Array, weights: Array, product: Array, market: Market, allowed: Array) -> None:
-    for i in range(len(history) - 1, max(len(history) - SEEDS, 0) - 1, -1):
-        seed = history[i].article
-        if weights[i] == 0:
-            continue
-        start, end = market.colourway_offsets[product[seed]], market.colourway_offsets[product[seed] + 1]
-        for article in market.colourways[start : min(end, start + COLOURWAYS)]:
-            if article != seed:
-                appeal = 0.5 + market.features[article, SALES_28D]
-                _credit(pool, COLOURWAY, _place(pool, article, allowed), weights[i] * appeal, i)
-        for kind in range(len(market.links)):
-            for rank in range(LINKS):
-                article, strength = market.links[kind, seed, rank], market.link_scores[kind, seed, rank]
-                if article < 0:
-                    break
-                if kind == LOOK_ALIKE:
-                    strength = strength**3 * (0.2 + market.freshness[article])
-                _credit(pool, FIRST_LINK + kind, _place(pool, article, allowed), weights[i] * strength, i)
-
-
-@compiled
-def _choose(pool: Pool, source: int, articles: Array, quota: int, allowed: Array) -> None:
-    """Take the first `quota` of `articles` that may be offered."""
-    for article in articles:
-        if quota == 0 or article < 0:
+def _linked(pool: Pool, seed: Seed, catalogue: Catalogue, market: Market) -> None:
+    for rank in range(LINKS):
+        article = market.links[seed.link_table, seed.article, rank]
+        if article < 0:
             break
-        if allowed[article]:
-            place = _place(pool, article, allowed)
-            if not pool.barred[place]:
-                pool.chosen_by[place] |= 1 << source
-                quota -= 1
+        propose(pool, seed, article, market.link_scores[seed.link_table, seed.article, rank])
 
 
 @compiled
-def _place(pool: Pool, article: int, allowed: Array) -> int:
-    place: int = pool.place[article]
-    if place == 0:
-        place = pool.place[article] = pool.used[0]
-        pool.used[0] += 1
-        pool.article[place], pool.chosen_by[place], pool.barred[place] = article, 0, not allowed[article]
-        for source in range(SOURCE_COUNT):
-            pool.score[source, place], pool.cause[source, place] = 0, -1
-    return place
+def _linked_and_fresh(pool: Pool, seed: Seed, catalogue: Catalogue, market: Market) -> None:
+    for rank in range(LINKS):
+        article = market.links[seed.link_table, seed.article, rank]
+        if article < 0:
+            break
+        similarity = market.link_scores[seed.link_table, seed.article, rank]
+        propose(pool, seed, article, similarity**3 * (0.2 + market.freshness[article]))
 
 
 @compiled
-def _credit(pool: Pool, source: int, place: int, score: float, entry: int) -> None:
-    pool.score[source, place] += score
-    if pool.cause[source, place] < 0:
-        pool.cause[source, place] = entry
+def _near_taste(customer: Interests, quota: int, allowed: Array, catalogue: Catalogue, market: Market) -> Array:
+    taste = customer.taste
+    if not taste.any():
+        return np.zeros(0, np.int32)
+    appeal = np.empty(len(market.selling), np.float32)
+    for i, article in enumerate(market.selling):
+        closeness = np.float32(0)
+        for axis in range(len(taste)):
+            closeness += market.selling_look[i, axis] * taste[axis]
+        appeal[i] = TASTE_WEIGHT * closeness + market.features[article, SALES_7D]
+        if not allowed[article]:
+            appeal[i] = -np.inf
+    return market.selling[best(appeal, quota)]
+
+
+@compiled
+def _segment_best(customer: Interests, quota: int, allowed: Array, catalogue: Catalogue, market: Market) -> Array:
+    known = 0 < customer.segment < len(market.segment_best)
+    return market.segment_best[customer.segment] if known else np.zeros(0, np.int32)
+
+
+@compiled
+def _best_sellers(customer: Interests, quota: int, allowed: Array, catalogue: Catalogue, market: Market) -> Array:
+    return market.by_sales
+
+
+def _articles_together(known: LinkInputs) -> Neighbours:
+    return bought_together(known.histories, np.arange(known.catalogue.size, dtype=np.int32), known.now)
+
+
+def _products_together(known: LinkInputs) -> Neighbours:
+    return Neighbours(*(part[known.lead] for part in bought_together(known.histories, known.lead, known.now)))
+
+
+# An article that several sources find is given the reason of the first.
+SOURCES: tuple[SeededSource | ListSource, ...] = (
+    SeededSource("repurchase", 80, "{done}", _same_article, seeds=np.inf),
+    SeededSource("colourway", 40, "another colour of the {article} {done}", _other_colours),
+    SeededSource(
+        "also-bought", 25, "chosen by customers who also chose the {article} {done}", _linked, _articles_together
+    ),
+    SeededSource(
+        "related",
+        15,
+        "chosen by customers who also chose the style of the {article} {done}",
+        _linked,
+        _products_together,
+        by_product=True,
+    ),
+    SeededSource("craft", 8, "goes with the {article} {done}", _linked, lambda known: known.complements),
+    SeededSource(
+        "look-alike", 12, "resembles the {article} {done}", _linked_and_fresh, lambda known: known.look_alikes
+    ),
+    ListSource("taste", 40, "close to the style of earlier choices", _near_taste),
+    ListSource("segment", 15, "popular with customers of similar {trait}", _segment_best),
+    ListSource("best-seller", 50, None, _best_sellers, fills=True),
+)
+
+SOURCE_NAMES = tuple(source.name for source in SOURCES)
+SEEDED = {number: source for number, source in enumerate(SOURCES) if isinstance(source, SeededSource)}
+LISTED = {number: source for number, source in enumerate(SOURCES) if isinstance(source, ListSource)}
+LINK_FINDERS = {source.name: source.links for source in SEEDED.values() if source.links}
+LINK_TABLES = tuple(LINK_FINDERS)
+
+
+def quotas_of(names: Collection[str]) -> Array:
+    """A quota for each of SOURCES. It is zero, which turns the source off, for those not named."""
+    return np.array([source.quota if source.name in names else 0 for source in SOURCES])
+
+
+DEFAULT_QUOTAS = quotas_of(SOURCE_NAMES)

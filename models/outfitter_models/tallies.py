@@ -8,7 +8,7 @@ from outfitter_models.history import PURCHASE, RETURN, Histories
 NEVER = 2000
 HALF_LIVES = (0.5, 2.0, 7.0, 28.0, 180.0)
 
-# The columns of the tallies. Those before COUNT measure sales; the first five decay by HALF_LIVES.
+# The columns of the totals. Those before COUNT measure sales; the first five decay by HALF_LIVES.
 TODAY, DAYS_2, DAYS_7, DAYS_28, DAYS_180, WEEK = range(6)
 BASKETS_TODAY, BASKETS_2, BASKETS_7, BASKETS_28, FIRST_BASKETS = range(6, 11)
 COUNT, PAID, PRICED, PAID_NOW, PRICED_NOW, CHANNELS, SEGMENTS, SEGMENTED, QUANTITY = range(11, 20)
@@ -16,10 +16,10 @@ REPEATS, RETURNS, CAME_BACK, REORDERED, RECOLOURED, COLUMNS = range(20, 26)
 
 
 @compiled
-def tally(histories: Histories, segments: Array, product: Array, now: int) -> tuple[Array, Array, Array, Array]:
+def sum_sales(histories: Histories, segments: Array, product: Array, now: int) -> tuple[Array, Array, Array, Array]:
     """Sums for each article, the days since its first and last sale, and its recent sales in each segment."""
     articles = len(product)
-    tallies = np.zeros((articles, COLUMNS))
+    totals = np.zeros((articles, COLUMNS))
     first, last = np.zeros(articles, np.int32), np.full(articles, NEVER, np.int32)
     by_segment = np.zeros((segments.max() + 1 if len(segments) else 1, articles))
     last_buyer = np.full(articles, -1, np.int32)
@@ -37,34 +37,34 @@ def tally(histories: Histories, segments: Array, product: Array, now: int) -> tu
                 while next_end < len(history) and history[next_end].day == history[visit_end].day < now:
                     next_end += 1
             article, age = entry.article, min(now - entry.day, NEVER - 1)
-            tallies[article, RETURNS] += entry.kind == RETURN
+            totals[article, RETURNS] += entry.kind == RETURN
             if entry.kind != PURCHASE:
                 continue
             for column in range(len(HALF_LIVES)):
-                tallies[article, column] += decay[age - 1, column]
+                totals[article, column] += decay[age - 1, column]
             # Counted by basket, an article that people come for outranks one that pads large orders.
             for column in range(FIRST_BASKETS - BASKETS_TODAY):
-                tallies[article, BASKETS_TODAY + column] += decay[age - 1, column] / basket
-            tallies[article, FIRST_BASKETS] += decay[age - 1, DAYS_2] / basket * (entry.day == history[0].day)
+                totals[article, BASKETS_TODAY + column] += decay[age - 1, column] / basket
+            totals[article, FIRST_BASKETS] += decay[age - 1, DAYS_2] / basket * (entry.day == history[0].day)
             if entry.price > 0:
-                tallies[article, PAID] += np.log(entry.price)
-                tallies[article, PRICED] += 1
-                tallies[article, PAID_NOW] += np.log(entry.price) * decay[age - 1, DAYS_7]
-                tallies[article, PRICED_NOW] += decay[age - 1, DAYS_7]
-            tallies[article, WEEK] += age <= 7
-            tallies[article, COUNT] += 1
-            tallies[article, CHANNELS] += entry.channel
-            tallies[article, SEGMENTS] += segment
-            tallies[article, SEGMENTED] += segment > 0
-            tallies[article, REPEATS] += last_buyer[article] == customer
-            tallies[article, QUANTITY] += np.log(entry.quantity)
+                totals[article, PAID] += np.log(entry.price)
+                totals[article, PRICED] += 1
+                totals[article, PAID_NOW] += np.log(entry.price) * decay[age - 1, DAYS_7]
+                totals[article, PRICED_NOW] += decay[age - 1, DAYS_7]
+            totals[article, WEEK] += age <= 7
+            totals[article, COUNT] += 1
+            totals[article, CHANNELS] += entry.channel
+            totals[article, SEGMENTS] += segment
+            totals[article, SEGMENTED] += segment > 0
+            totals[article, REPEATS] += last_buyer[article] == customer
+            totals[article, QUANTITY] += np.log(entry.quantity)
             # What this buyer did on their next visit: order it again, as for another size, or take another colour.
             for later in history[visit_end:next_end]:
                 share = (later.kind == PURCHASE) / (next_end - visit_end)
-                tallies[article, CAME_BACK] += share
+                totals[article, CAME_BACK] += share
                 if product[later.article] == product[article]:
-                    tallies[article, REORDERED if later.article == article else RECOLOURED] += share
+                    totals[article, REORDERED if later.article == article else RECOLOURED] += share
             by_segment[segment, article] += decay[age - 1, DAYS_7]
             first[article], last[article] = max(first[article], age), min(last[article], age)
             last_buyer[article] = customer
-    return tallies, first, last, by_segment
+    return totals, first, last, by_segment

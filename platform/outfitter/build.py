@@ -21,6 +21,7 @@ from outfitter.progress import step
 from outfitter.release import Manifest, Release, next_name
 from outfitter.shop import Shop, day_number, day_of, read_shop
 from outfitter.shortlists import Prepared
+from outfitter.signature import Signature
 from outfitter.snapshots import SnapshotWriter
 from outfitter.stock import Range, Stocks
 from outfitter.workers import RayWorkers, Workers
@@ -74,13 +75,13 @@ def _make_release(home: Home, files: Shop, shop: Shop, horizon: int | None, team
     traits = [trait.name for trait in evidence.vocabulary.traits]
     snapshots = SnapshotWriter(home.scratch / "shop" / "snapshots", files, past, traits)
     if kept and kept.manifest.training:
-        model, untaught, training = kept.model, kept.model, kept.manifest.training
+        model, holdout_model, training = kept.model, kept.model, kept.manifest.training
         snapshots.keep_past(home.shop / "snapshots", training.now)
     else:
-        model, untaught = fit(evidence, horizon, team, snapshots.write)
+        model, holdout_model = fit(evidence, horizon, team, snapshots.write)
 
     with step("Comparing with the live release") if home.promotions() else nullcontext():
-        comparison = against_live(home, evidence, untaught)
+        comparison = against_live(home, evidence, holdout_model)
     with step("Writing the release"):
         moment = evidence.moment(shop.now, model.stylist)
         snapshots.write_present(moment.market)
@@ -94,6 +95,7 @@ def _make_release(home: Home, files: Shop, shop: Shop, horizon: int | None, team
             summary=model.summary,
             settings=shop.settings,
             vocabulary=model.vocabulary,
+            signature=Signature.of(model),
             training=training,
             against_live=comparison,
         )

@@ -7,6 +7,7 @@ from outfitter.home import Home
 from outfitter.model import Model
 from outfitter.profiles import stored_together
 from outfitter.release import Comparison
+from outfitter.signature import IncompatibleReleaseError
 from outfitter.stock import Stocks
 from outfitter_models import metrics
 from outfitter_models.arrays import Array
@@ -16,17 +17,20 @@ from outfitter_models.personal_training import BUYERS_PER_CUTOFF, K, buyers_duri
 
 # A bootstrap interval over fewer buyers is too narrow to trust.
 MIN_BUYERS = 30
-# The new model is tested without its newest lessons, so it may trail by this share of the live score.
+# The new model is tested without its newest examples, so it may trail by this share of the live score.
 ALLOWANCE = 0.02
 
 
-def against_live(home: Home, evidence: Evidence, untaught: Model) -> Comparison | None:
+def against_live(home: Home, evidence: Evidence, holdout_model: Model) -> Comparison | None:
     """The live release reads the histories that the home holds, so a damaged export counts against the new one only."""
     shop, histories = evidence.shop, evidence.everyone.histories
     if not home.promotions() or not shop.days:
         return None
-    live = Stocks(home).get().range
-    days = range(max(live.market.now, shop.now - untaught.summary.horizon), shop.now)
+    try:
+        live = Stocks(home).get().range
+    except IncompatibleReleaseError:
+        return None  # This build is what replaces it.
+    days = range(max(live.market.now, shop.now - holdout_model.summary.horizon), shop.now)
     buyers = buyers_during(histories, days, shop.customers.height)
     buyers = np.sort(np.random.default_rng(0).permutation(buyers)[:BUYERS_PER_CUTOFF])
     if len(buyers) < MIN_BUYERS:
@@ -41,7 +45,8 @@ def against_live(home: Home, evidence: Evidence, untaught: Model) -> Comparison 
     known = stored_together(home, live, shop.customers["customer_id"].gather(buyers))
     known = known.before(days.start, np.arange(len(buyers)))
     theirs = precision(live.personal, known, np.array([row_of.get(name, -1) for name in live.ids]))
-    personal = Personal(evidence.catalogue, evidence.market(days.start, untaught.stylist), untaught.ranker)
+    market = evidence.market(days.start, holdout_model.stylist)
+    personal = Personal(evidence.catalogue, market, holdout_model.ranker, holdout_model.quotas)
     own = precision(personal, evidence.customers(days.start, buyers), np.arange(len(row_of)))
     low, high = metrics.mean_interval(own - theirs, np.ones(len(buyers)), buyers)
     return Comparison(

@@ -1,4 +1,4 @@
-"""All that a shop can teach, as arrays."""
+"""A shop's training data, as arrays."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,7 +7,7 @@ import numpy as np
 
 from outfitter.arrays_of import basket_pairs, baskets_of, catalogue_of, customers_of, outfit_pairs
 from outfitter.embeddings import Embeddings
-from outfitter.model import Model, Moment
+from outfitter.model import Model, Moment, ranker_features
 from outfitter.own_features import OwnFeatures
 from outfitter.shop import Shop
 from outfitter.vocabulary import Vocabulary
@@ -17,11 +17,10 @@ from outfitter_models.complements import pairings_of
 from outfitter_models.content import ContentSpace
 from outfitter_models.craft_links import craft_links
 from outfitter_models.history import Customers
-from outfitter_models.market import Market, survey
+from outfitter_models.market import Market, market_on
 from outfitter_models.networks import Stylist
 from outfitter_models.pairs import Garments, Pairs
-from outfitter_models.sales import SALES_FEATURES
-from outfitter_models.signals import feature_names
+from outfitter_models.sources import LINK_FINDERS
 
 CRAFT_LINK_DAYS = 60
 
@@ -85,27 +84,25 @@ class Evidence:
 
     @property
     def feature_names(self) -> list[str]:
-        of_articles = [*SALES_FEATURES, *self.own.names("article_id")]
-        of_customers = [*(trait.name for trait in self.vocabulary.traits), *self.own.names("customer_id")]
-        return feature_names(list(self.vocabulary.levels), of_articles, of_customers)
+        return ranker_features(self.vocabulary, self.own.features)
 
     def customers(self, day: int, rows: Array) -> Customers:
         customers = self.everyone.before(day, rows)
         own = self.own.at(self.shop.customers["customer_id"].gather(rows), day)
         return customers._replace(traits=np.hstack([customers.traits, own]))
 
-    def market(self, day: int, stylist: Stylist | None) -> Market:
+    def market(self, day: int, networks: Stylist | None) -> Market:
         def complements(selling: Array, days_unsold: Array) -> Neighbours:
-            if stylist is None:
+            if networks is None:
                 return Neighbours.none(self.catalogue.size, LINKS)
-            return craft_links(stylist, self.catalogue, np.flatnonzero(days_unsold <= CRAFT_LINK_DAYS), selling)
+            return craft_links(networks, self.catalogue, np.flatnonzero(days_unsold <= CRAFT_LINK_DAYS), selling)
 
-        market = survey(self.everyone, self.catalogue, day, self.look_alikes, complements)
+        market = market_on(self.everyone, self.catalogue, day, self.look_alikes, complements, LINK_FINDERS.values())
         return market._replace(
             features=np.hstack([market.features, self.own.at(self.shop.articles["article_id"], day)])
         )
 
-    def moment(self, day: int, stylist: Stylist | None) -> Moment:
+    def moment(self, day: int, networks: Stylist | None) -> Moment:
         return Moment(
-            self.catalogue, self.market(day, stylist), pairings_of(self.pairs.before(day), self.catalogue.size)
+            self.catalogue, self.market(day, networks), pairings_of(self.pairs.before(day), self.catalogue.size)
         )

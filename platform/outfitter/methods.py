@@ -1,7 +1,7 @@
 """Every `--method`, by name. Export and evaluation both look them up here."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -16,13 +16,12 @@ from outfitter.shop import Shop
 from outfitter.shop.clean import ARTICLE_COLUMNS
 from outfitter.workers import InProcess
 from outfitter_models.arrays import Array, Neighbours
-from outfitter_models.baselines import Baselines, Method
-from outfitter_models.catalogue import NO_SLOT
+from outfitter_models.baselines import RULES, Baselines, Method
 from outfitter_models.clusters import Clusters, search_clusters
 from outfitter_models.complement_baselines import ComplementBaselines
-from outfitter_models.complements import bought_with
+from outfitter_models.complement_choice import find_complements, slot_to_search
 from outfitter_models.pictures import COLOUR_WIDTH
-from outfitter_models.queries import queries_for, usual_partner
+from outfitter_models.queries import queries_for
 from outfitter_models.selection import select
 
 
@@ -77,9 +76,7 @@ class PersonalMethods:
         if lacking := vectors.lacks(name) or (not len(baselines.sales.entries) and "sales"):
             raise OutfitterError(f"--method {name} needs {lacking}, and the shop has none")
         fitters: dict[str, Callable[[], Method]] = {
-            "best-sellers": baselines.best_sellers,
-            "repurchase": baselines.repurchase,
-            "most-bought": baselines.most_bought,
+            **{rule: partial(baselines.by_rule, rule) for rule in RULES},
             "als": baselines.als,
             "svd": baselines.svd,
             "tfidf": lambda: baselines.like_history(vectors.tfidf),
@@ -110,16 +107,10 @@ def complement_lists(
         diversity = DEFAULT_COMPLEMENT_DIVERSITY if method == "outfitter" else 0
     lists = Neighbours.none(len(articles), k).article
     for positions, queries in queries_for(catalogue, articles):
-        partner = (
-            slot
-            if slot is not None or queries.slot == NO_SLOT
-            else usual_partner(catalogue, queries.slot, queries.audience)
-        )
-        if partner is None or (method == "outfitter" and (complements is None or queries.slot == NO_SLOT)):
-            found = [bought_with(catalogue, moment.market, row, partner, allowed, k)[:2] for row in queries.article]
-        elif method == "outfitter":
-            assert complements is not None
-            found = list(zip(*complements.shortlists(queries, partner, allowed, k)[:2], strict=True))
+        partner = slot_to_search(catalogue, queries, slot)
+        if method == "outfitter" or partner is None:
+            shortlists = find_complements(catalogue, moment.market, complements, queries, partner, allowed, k)
+            found = [(rows, scores) for rows, scores, _ in shortlists]
         else:
             ranked = ComplementBaselines(*moment, complements).ranked(method, queries, partner, allowed, k)
             found = list(zip(*ranked, strict=True))

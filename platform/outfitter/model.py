@@ -1,5 +1,6 @@
 """What fitting produces, and the state of the shop that it is applied to."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -16,6 +17,8 @@ from outfitter_models.content import ContentSpace
 from outfitter_models.market import Market
 from outfitter_models.personal import Personal
 from outfitter_models.ranker import Ranker
+from outfitter_models.signals import feature_names
+from outfitter_models.sources import quotas_of
 
 if TYPE_CHECKING:
     from outfitter_models.networks import Stylist
@@ -29,8 +32,25 @@ class OwnFeature(BaseModel):
     dtype: str
 
 
+def ranker_features(vocabulary: Vocabulary, own: Sequence[OwnFeature]) -> list[str]:
+    """Every feature that is computed for the personal ranker, whether or not it reads them all."""
+    of_articles, of_customers = ([one.name for one in own if one.key == key] for key in ("article_id", "customer_id"))
+    return feature_names(
+        list(vocabulary.levels), of_articles, [trait.name for trait in vocabulary.traits], of_customers
+    )
+
+
+class Inputs(BaseModel):
+    """What a model was trained with, by name and in its own order. `sources` are those of personal candidates."""
+
+    slots: tuple[str, ...]
+    sources: tuple[str, ...]
+    ranker_features: tuple[str, ...]
+    blend_features: tuple[str, ...]
+
+
 class Summary(BaseModel):
-    """How fitting went. `validation` is MAP@12 by contender; `craft` is the generator's held-out recall and spread."""
+    """How fitting went. `validation` is MAP@12 by model; `craft` is the generator's held-out recall and spread."""
 
     horizon: int
     personal_model: str
@@ -61,6 +81,7 @@ class Model:
     settings: Settings
     vocabulary: Vocabulary
     summary: Summary
+    inputs: Inputs
     space: ContentSpace
     ranker: Ranker
     blend: Ranker
@@ -72,10 +93,15 @@ class Model:
         # PyTorch is imported only by those who ask for complements.
         from outfitter_models.networks import Stylist
 
-        return Stylist.from_arrays(self.networks, self.settings.craft.published) if self.networks else None
+        published = self.settings.craft.published
+        return Stylist.from_arrays(self.networks, published, self.inputs.slots) if self.networks else None
+
+    @cached_property
+    def quotas(self) -> Array:
+        return quotas_of(self.inputs.sources)
 
     def personal(self, moment: Moment) -> Personal:
-        return Personal(moment.catalogue, moment.market, self.ranker)
+        return Personal(moment.catalogue, moment.market, self.ranker, self.quotas)
 
     def complements(self, moment: Moment) -> Complements | None:
         if self.stylist is None:

@@ -1,8 +1,13 @@
 """The names and limits that users see. Nothing heavy is imported here, because `--help` reads it."""
 
-from typing import Literal, get_args
+from typing import TYPE_CHECKING, Literal, get_args
 
-Slot = Literal["top", "bottom", "outerwear", "dress", "shoes", "bag"]
+from outfitter_models import slots
+
+if TYPE_CHECKING:
+    Slot = str
+else:
+    Slot = Literal[slots.SLOTS]
 Audience = Literal["women", "men", "children", "unisex"]
 SLOTS: tuple[Slot, ...] = get_args(Slot)
 AUDIENCES: tuple[Audience, ...] = get_args(Audience)

@@ -5,29 +5,17 @@ from functools import lru_cache
 from outfitter.shop import day_of
 from outfitter.stock import Stock
 from outfitter_models.arrays import Array
+from outfitter_models.complement_sources import COMPLEMENT_SOURCES
 from outfitter_models.sales import LAST_WEEK
-from outfitter_models.sources import SOURCES
+from outfitter_models.sources import SOURCE_NAMES, SOURCES
 
 VERBS = ("bought", "returned", "viewed", "added to the cart")
-FROM_HISTORY = {
-    "colourway": "another colour of the {} {}",
-    "also-bought": "chosen by customers who also chose the {} {}",
-    "related": "chosen by customers who also chose the style of the {} {}",
-    "craft": "goes with the {} {}",
-    "look-alike": "resembles the {} {}",
-}
-FOR_ARTICLE = {
-    "paired": "has been worn or bought with the {}",
-    "paired-with-similar": "has been worn or bought with articles like the {}",
-    "also-bought": "chosen by customers who also chose the {}",
-    "look-alike": "resembles the {}",
-    "craft": "goes with the {}",
-    "match": "goes with the {}",
-}
+FOR_CUSTOMER = {source.name: source.reason for source in SOURCES}
+BY_PRECEDENCE = sorted(COMPLEMENT_SOURCES, key=lambda source: -source.precedence)
 
 
 @lru_cache(maxsize=4096)
-def named(bits: int, names: tuple[str, ...] = SOURCES) -> tuple[str, ...]:
+def named(bits: int, names: tuple[str, ...] = SOURCE_NAMES) -> tuple[str, ...]:
     return tuple(name for bit, name in enumerate(names) if bits >> bit & 1)
 
 
@@ -41,25 +29,20 @@ def for_customer(stock: Stock, article: int, sources: tuple[str, ...], cause: in
     """`cause` is the history entry behind the first of `sources`."""
     if not sources:
         return "in the list that was given"
+    if (reason := FOR_CUSTOMER[sources[0]]) is None:
+        return _in_general(stock, article)
     if cause >= 0:
         entry = history[cause]
-        done = done_on(int(entry["kind"]), int(entry["day"]))
-        return (
-            done
-            if sources[0] == "repurchase"
-            else FROM_HISTORY[sources[0]].format(stock.labels[entry["article"]], done)
+        return reason.format(
+            article=stock.labels[entry["article"]], done=done_on(int(entry["kind"]), int(entry["day"]))
         )
-    if sources[0] == "taste":
-        return "close to the style of earlier choices"
-    if sources[0] == "segment":
-        return f"popular with customers of similar {stock.release.model.vocabulary.traits[0].name.replace('_', ' ')}"
-    return _in_general(stock, article)
+    traits = stock.release.model.vocabulary.traits
+    return reason.format(trait=traits[0].name.replace("_", " ") if traits else "habits")
 
 
 def for_article(stock: Stock, article: int, sources: tuple[str, ...], label: str) -> str:
-    return next(
-        (text.format(label) for name, text in FOR_ARTICLE.items() if name in sources), _in_general(stock, article)
-    )
+    reason = next((source.reason for source in BY_PRECEDENCE if source.name in sources), None)
+    return reason.format(article=label) if reason else _in_general(stock, article)
 
 
 def _in_general(stock: Stock, article: int) -> str:

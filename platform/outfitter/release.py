@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeVar, get_type_hints
 
 import numpy as np
 import polars as pl
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 from scipy import sparse
 
 from outfitter.errors import OutfitterError
@@ -18,6 +18,7 @@ from outfitter.home import FORMAT, Home
 from outfitter.model import Model, Moment, Summary
 from outfitter.settings import Settings
 from outfitter.shortlists import Prepared
+from outfitter.signature import Signature, format_1_signature
 from outfitter.vocabulary import Vocabulary
 from outfitter_models.arrays import Array
 from outfitter_models.catalogue import Catalogue
@@ -59,6 +60,7 @@ class Manifest(BaseModel):
     summary: Summary
     settings: Settings
     vocabulary: Vocabulary
+    signature: Signature
     training: Training | None = None
     against_live: Comparison | None = None
 
@@ -67,7 +69,18 @@ class Manifest(BaseModel):
         facts = json.loads((folder / "manifest.json").read_text("utf-8"))
         if facts["format"] > FORMAT:
             raise OutfitterError(f"Release {folder.name} was written by a newer Outfitter. Upgrade to open it.")
-        return cls.model_validate(facts)
+        if "signature" not in facts:
+            facts["signature"] = format_1_signature(facts)
+        try:
+            return cls.model_validate(facts)
+        except ValidationError:
+            # Its settings may name a slot that this code lacks.
+            summary, vocabulary = Summary(**facts["summary"]), Vocabulary(**facts["vocabulary"])
+            Signature.model_validate(facts["signature"]).check(folder.name, vocabulary, summary.own_features)
+            raise
+
+    def check_compatible(self) -> None:
+        self.signature.check(self.name, self.vocabulary, self.summary.own_features)
 
 
 @dataclass(frozen=True)
@@ -104,19 +117,22 @@ class Release:
     def load(cls, home: Home, name: str) -> "Release":
         folder = home.release_folder(name)
         manifest = Manifest.read(folder)
-        with np.load(folder / "arrays.npz") as arrays, np.load(folder / "networks.npz") as networks:
+        manifest.check_compatible()
+        with np.load(folder / "arrays.npz") as stored, np.load(folder / "networks.npz") as networks:
+            arrays = manifest.signature.matched(stored, manifest.vocabulary, manifest.summary.own_features)
             model = Model(
                 settings=manifest.settings,
                 vocabulary=manifest.vocabulary,
                 summary=manifest.summary,
+                inputs=manifest.signature.model,
                 space=_rebuilt(ContentSpace, "space", arrays),
                 ranker=_rebuilt(Ranker, "ranker", arrays),
                 blend=_rebuilt(Ranker, "blend", arrays),
                 rated=arrays["rated"],
                 networks=dict(networks),
             )
-            catalogue, market = _rebuilt(Catalogue, "catalogue", arrays), _rebuilt(Market, "market", arrays)
-            prepared = _rebuilt(Prepared, "prepared", arrays) if "prepared.asked" in arrays else None
+        catalogue, market = _rebuilt(Catalogue, "catalogue", arrays), _rebuilt(Market, "market", arrays)
+        prepared = _rebuilt(Prepared, "prepared", arrays) if "prepared.asked" in arrays else None
         moment = Moment(catalogue, market, sparse.load_npz(folder / "pairings.npz"))
         return cls(manifest, model, moment, pl.read_parquet(folder / "articles.parquet", glob=False), prepared)
 
@@ -137,6 +153,6 @@ def _flattened(parts: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str
 
 def _rebuilt(kind: type[T], name: str, arrays: Mapping[str, Array]) -> T:
     if name in arrays:
-        array = arrays[name]  # Each look-up reads the file.
+        array = arrays[name]
         return array if array.ndim else array.item()  # type: ignore[return-value]
     return kind(**{field: _rebuilt(hint, f"{name}.{field}", arrays) for field, hint in get_type_hints(kind).items()})

@@ -7,12 +7,13 @@ import numpy as np
 
 from outfitter_models.arrays import Array
 from outfitter_models.catalogue import NO_SLOT, Catalogue
-from outfitter_models.complements import SHORTLIST, SOURCES, Complements, Shortlists
+from outfitter_models.complement_sources import FLAG, FLAGS
+from outfitter_models.complements import SHORTLIST, Complements, Shortlists
 from outfitter_models.queries import queries_for, usual_partner
 
 PREPARED_ARTICLES = 8000
-SOURCE_NAMES = (*SOURCES, "look-alike", "also-bought", "best-seller")
-LOOK_ALIKE, ALSO_BOUGHT, BEST_SELLER = (1 << bit for bit in range(len(SOURCES), len(SOURCE_NAMES)))
+SOURCE_NAMES = tuple(FLAG)
+LOOK_ALIKE, ALSO_BOUGHT, BEST_SELLER = FLAG["look-alike"], FLAG["also-bought"], FLAG["best-seller"]
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class Prepared(NamedTuple):
         catalogue, by_sales = model.catalogue, model.market.by_sales
         asked = np.sort(by_sales[catalogue.slot[by_sales] != NO_SLOT][:PREPARED_ARTICLES])
         slots, shape = np.zeros(len(asked), np.int8), (len(asked), SHORTLIST)
-        tables = Shortlists(np.full(shape, -1, np.int32), np.zeros(shape, np.float32), np.zeros(shape, np.uint8))
+        tables = Shortlists(np.full(shape, -1, np.int32), np.zeros(shape, np.float32), np.zeros(shape, FLAGS))
         for positions, queries in queries_for(catalogue, asked):
             slots[positions] = slot = usual_partner(catalogue, queries.slot, queries.audience)
             shortlists = model.shortlists(queries, slot, np.ones(catalogue.size, bool))

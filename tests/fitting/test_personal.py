@@ -15,7 +15,7 @@ from outfitter.shop import day_of, read_shop
 from outfitter.workers import InProcess
 from outfitter_models.history import PURCHASE, RETURN
 from outfitter_models.selection import select
-from outfitter_models.sources import SOURCES
+from outfitter_models.sources import SOURCE_NAMES
 from support import shopper
 
 
@@ -32,7 +32,7 @@ def test_the_default_beats_every_baseline_on_the_planted_structure(fitted):
     assert set(results["methods"]) == {"outfitter", "best-sellers", "repurchase", "most-bought", "als", "svd", "tfidf"}
     assert results["against"]["map"][0]["interval"][0] > 0
     assert results["against"]["new to the customer"][0]["ratio"] > 1
-    assert all(results["sources"][name]["recall"] > 0 for name in SOURCES)
+    assert all(results["sources"][name]["recall"] > 0 for name in SOURCE_NAMES)
 
 
 def test_a_customer_with_no_history_gets_what_their_age_buys(fitted):

@@ -22,7 +22,7 @@ from outfitter.shop import Shop
 from outfitter.shop.clean import renumbered
 from outfitter.workers import InProcess
 from outfitter_models import metrics
-from outfitter_models.arrays import Array
+from outfitter_models.arrays import Array, keys_of
 from outfitter_models.catalogue import BOTTOM, NO_SLOT, SLOTS_MIX, TOP, Catalogue
 from outfitter_models.complement_baselines import ComplementBaselines
 from outfitter_models.density import DENSITIES, density_bins
@@ -33,7 +33,7 @@ from outfitter_models.queries import queries_for
 DEPTHS = (10, 50)
 UNSEEN_SHARE = 0.2
 MIN_TEST_PAIRS = 20
-RIVALS, BLANK_CHOICES, BLANKS = 100, 4, 500
+NEGATIVES, BLANK_CHOICES, BLANKS = 100, 4, 500
 PERSONALISED = "outfitter, customer named"
 
 
@@ -61,7 +61,7 @@ class ComplementEvaluation:
         unseen = some_products(catalogue.product, UNSEEN_SHARE, seed + 1) & (catalogue.slot == BOTTOM)
         test = _bottom_to_top(everything.pairs, catalogue)
         test = test.where(unseen[test.source])
-        test = test.where(np.unique(test.source.astype(np.int64) << 32 | test.target, return_index=True)[1])
+        test = test.where(np.unique(keys_of(test.source, test.target), return_index=True)[1])
         if test.size < MIN_TEST_PAIRS:
             return
         log.info("Outfits, seed %d: %d test pairs", seed, test.size)
@@ -75,7 +75,7 @@ class ComplementEvaluation:
         moment = evidence.moment(shop.now, model.stylist)
 
         random = np.random.default_rng(seed)
-        choices = np.column_stack([test.target, _rivals(catalogue, test.source, RIVALS, random)])
+        choices = np.column_stack([test.target, _negatives(catalogue, test.source, NEGATIVES, random)])
         blanks = _blanks(outfits.filter(withheld_rows), catalogue, random)
         for method in self._score_lists(model, moment, test, catalogue.product[test.source], np.ones(test.size)):
             scores = _pair_scores(model, moment, method, test.source, choices)
@@ -184,14 +184,14 @@ def _bottom_to_top(pairs: Pairs, catalogue: Catalogue) -> Pairs:
     return pairs.where((catalogue.slot[pairs.source] == BOTTOM) & (catalogue.slot[pairs.target] == TOP))
 
 
-def _rivals(catalogue: Catalogue, articles: Array, count: int, random: np.random.Generator) -> Array:
+def _negatives(catalogue: Catalogue, articles: Array, count: int, random: np.random.Generator) -> Array:
     """Random tops that suit each article's audience."""
-    rivals = np.zeros((len(articles), count), np.int32)
+    negatives = np.zeros((len(articles), count), np.int32)
     for positions, queries in queries_for(catalogue, articles):
-        rivals[positions] = random.choice(
+        negatives[positions] = random.choice(
             np.flatnonzero(catalogue.suiting(queries.audience, TOP)), (len(positions), count)
         )
-    return rivals
+    return negatives
 
 
 def _pair_scores(model: Model, moment: Moment, method: str, articles: Array, tops: Array) -> Array:
@@ -219,7 +219,7 @@ def _blanks(
     )
     rest = pieces.filter(SLOTS_MIX[TOP][pieces["slot"].to_numpy()]).join(tops.select("outfit", "place"), "outfit")
     truth = tops["article"].to_numpy()
-    choices = np.column_stack([truth, _rivals(catalogue, truth, BLANK_CHOICES - 1, random)])
+    choices = np.column_stack([truth, _negatives(catalogue, truth, BLANK_CHOICES - 1, random)])
     return tops["outfit"].to_numpy(), rest["article"].to_numpy(), rest["place"].to_numpy(), choices
 
 

@@ -18,7 +18,7 @@ from outfitter_models.baselines import sales_counts
 from outfitter_models.metrics import Truth
 from outfitter_models.personal import Lists
 from outfitter_models.personal_training import K
-from outfitter_models.sources import DEFAULT_QUOTAS, SOURCES
+from outfitter_models.sources import DEFAULT_QUOTAS, SOURCE_NAMES
 
 LONGEST = 50
 # Deep enough to leave a full list once a customer's own articles are struck out.
@@ -104,13 +104,13 @@ class PersonalEvaluation:
             "customers": count,
             "methods": methods,
             "against": {measure: scores.comparisons(measure, rivals) for measure in ("map", *GROUPS)},
-            "sources": {name: scores.means(f"source {name}") for name in (*SOURCES, "all")},
+            "sources": {name: scores.means(f"source {name}") for name in (*SOURCE_NAMES, "all")},
         }
 
     def _score_sources(self, ours: Lists, truth: Truth, buyers: Array) -> None:
         """Each source's recall, and the MAP@12 that is left without the candidates that only it found."""
         hits, relevant = truth.hits(ours.article), truth.counts(len(buyers))
-        for bit, name in enumerate(SOURCES):
+        for bit, name in enumerate(SOURCE_NAMES):
             given = ours.sources >> bit & 1 > 0
             measures = {"candidates": given.sum(axis=1), "recall": metrics.recall(hits & given, relevant)}
             without = _precision(_without(ours.article, ours.sources == 1 << bit), truth)

@@ -63,9 +63,11 @@ def _galleries(shop: Shop, showcase: Showcase) -> Iterator[dict[str, Any]]:
     """Two bottoms of each density: every method's tops, and a t-SNE map of tops coloured by the discriminator."""
     from sklearn.manifold import TSNE
 
-    catalogue, stylist, random = showcase.moment.catalogue, showcase.model.stylist, np.random.default_rng(0)
-    assert stylist is not None
-    targets = stylist.targets(catalogue.content[random.permutation(np.flatnonzero(catalogue.slot == TOP))[:MAP_POINTS]])
+    catalogue, networks, random = showcase.moment.catalogue, showcase.model.stylist, np.random.default_rng(0)
+    assert networks is not None
+    targets = networks.targets(
+        catalogue.content[random.permutation(np.flatnonzero(catalogue.slot == TOP))[:MAP_POINTS]]
+    )
     points = (
         TSNE(perplexity=min(30, len(targets) / 4), max_iter=400, random_state=0).fit_transform(targets)
         if len(targets) > 8
@@ -75,7 +77,9 @@ def _galleries(shop: Shop, showcase: Showcase) -> Iterator[dict[str, Any]]:
     for number, density in enumerate(DENSITIES):
         for query in random.permutation(np.flatnonzero(bins == number))[:2]:
             bottom = showcase.bottoms[query]
-            chances = expit(stylist.judged(stylist.conditions(catalogue.content[bottom, None], TOP), targets[None])[0])
+            chances = expit(
+                networks.log_odds(networks.conditions(catalogue.content[bottom, None], TOP), targets[None])[0]
+            )
             yield {
                 "density": density,
                 "query": _cards(shop, [int(bottom)]),
