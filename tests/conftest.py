@@ -22,3 +22,20 @@ def pytest_collection_modifyitems(items):
         if item.path.parent.name == "cluster":
             item.add_marker(pytest.mark.cluster)
     items.sort(key=lambda item: item.path.parent.name == "cluster")
+
+
+@pytest.fixture(scope="session")
+def small_build(tmp_path_factory):
+    from outfitter.home import Home
+    from small_shop import rebuild
+
+    rebuild(home := Home(tmp_path_factory.mktemp("small") / "home"))
+    return home
+
+
+@pytest.fixture
+def small(small_build, tmp_path):
+    """A home of the test's own, built from small_shop.py."""
+    from small_shop import copy_of
+
+    return copy_of(small_build, tmp_path)

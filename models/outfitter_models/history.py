@@ -7,7 +7,9 @@ import numpy as np
 
 from outfitter_models.arrays import Array, compiled, offsets_of, ranges
 
-PURCHASE, RETURN, VIEW, CART = range(4)
+KINDS = 4
+PURCHASE, RETURN, VIEW, CART = range(KINDS)
+# Of each kind, so that browsing cannot push out what was bought or returned.
 MAX_HISTORY = 1000
 
 # One entry for each customer, day, article and kind. A price of zero is unknown.
@@ -40,16 +42,22 @@ class Histories(NamedTuple):
 
     def before(self, day: int, customers: Array) -> "Histories":
         """All that a model may know of `customers` on the morning of `day`: their latest entries before it."""
-        ends = _first_from(self, customers, day)
-        return self._cut(np.maximum(self.offsets[customers], ends - MAX_HISTORY), ends)
+        return self._cut(self.offsets[customers], _first_from(self, customers, day)).latest()
+
+    def latest(self) -> "Histories":
+        """Each customer's last MAX_HISTORY entries of each kind."""
+        too_long = len(self.entries) > MAX_HISTORY and np.diff(self.offsets).max() > MAX_HISTORY
+        return self._where(_among_latest(self)) if too_long else self
 
     def during(self, days: range, customers: Array) -> "Histories":
         return self._cut(_first_from(self, customers, days.start), _first_from(self, customers, days.stop))
 
     def purchases(self, articles: float = np.inf) -> "Histories":
         """Without the other kinds of entry, or any article past the first `articles`."""
-        bought = (self.entries["kind"] == PURCHASE) & (self.entries["article"] < articles)
-        return Histories(offsets_of(bought)[self.offsets], self.entries[bought])
+        return self._where((self.entries["kind"] == PURCHASE) & (self.entries["article"] < articles))
+
+    def _where(self, kept: Array) -> "Histories":
+        return Histories(offsets_of(kept)[self.offsets], self.entries[kept])
 
     def _cut(self, starts: Array, ends: Array) -> "Histories":
         return Histories(offsets_of(ends - starts), self.entries[ranges(starts, ends - starts)])
@@ -63,6 +71,17 @@ def _first_from(histories: Histories, customers: Array, day: int) -> Array:
         while positions[i] > histories.offsets[customer] and histories.entries[positions[i] - 1].day >= day:
             positions[i] -= 1
     return positions
+
+
+@compiled
+def _among_latest(histories: Histories) -> Array:
+    kept = np.zeros(len(histories.entries), np.bool_)
+    for customer in range(len(histories.offsets) - 1):
+        counts = np.zeros(KINDS, np.int64)
+        for i in range(histories.offsets[customer + 1] - 1, histories.offsets[customer] - 1, -1):
+            counts[histories.entries[i].kind] += 1
+            kept[i] = counts[histories.entries[i].kind] <= MAX_HISTORY
+    return kept
 
 
 @compiled

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import polars as pl
 
-from outfitter import erasure
+from outfitter import erasure, shop_folders
 from outfitter.profiles import OnlineProfiles, stored_profiles, stored_together
 from outfitter.queries import AudienceOptions, Prospect
 from outfitter.stock import Range, Stocks
@@ -41,8 +41,7 @@ class Audiences:
 
     def _everyone(self, known: Range) -> tuple[pl.Series, Buyers]:
         """All who consented at the last build."""
-        with self.lock:
-            folder = self.home.shop.resolve()
+        with self.lock, shop_folders.reading(self.home) as folder:
             if self.cached is None or self.cached[0] != (folder, known):
                 customers = pl.scan_parquet(folder / "tables" / "customers.parquet", glob=False)
                 names = customers.filter("consent").select("customer_id").collect().to_series()

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from outfitter import erasure, snapshots
+from outfitter import erasure, shop_folders, snapshots
 from outfitter.errors import NotFoundError
 from outfitter.home import Home
 from outfitter.names import Slot
@@ -20,15 +20,11 @@ PICTURE_SIDE = 480
 
 
 def customers(home: Home, prefix: str) -> list[str]:
-    rows = snapshots.present(home.shop.resolve(), "customer_history").filter(
-        pl.col("customer_id").str.starts_with(prefix)
-    )
-    found = (
-        rows.select("customer_id", size=pl.col("history").bin.size())
-        .filter(pl.col("size") > 0)
-        .head(20 * SHOWN)
-        .collect()
-    )
+    with shop_folders.reading(home) as folder:
+        rows = snapshots.present(folder, "customer_history").select("customer_id", size=pl.col("history").bin.size())
+        found = (
+            rows.filter(pl.col("customer_id").str.starts_with(prefix), pl.col("size") > 0).head(20 * SHOWN).collect()
+        )
     names = found.sort("size", descending=True, maintain_order=True)["customer_id"]
     return names.filter(~erasure.erased_among(home, names)).head(SHOWN).to_list()
 

@@ -1,16 +1,21 @@
 """The build, top to bottom: a shop folder in, a release out."""
 
 import shutil
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
+from dataclasses import replace
 from datetime import UTC, date, datetime
 from pathlib import Path
 
-from outfitter import feature_repo, notes, online, promotion, renewal, store
+import polars as pl
+
+from outfitter import feature_repo, notes, online, renewal, shop_folders, store
 from outfitter.arrays_of import histories_of
 from outfitter.comparison import against_live
-from outfitter.embeddings import embed
+from outfitter.embeddings import Embeddings, embed
+from outfitter.eraser import finish_erasures
 from outfitter.errors import OutfitterError
 from outfitter.evidence import Evidence
+from outfitter.files import storing
 from outfitter.fitting import fit
 from outfitter.home import Home
 from outfitter.index import Index, milvus_uri
@@ -18,13 +23,18 @@ from outfitter.index_upkeep import fill_index
 from outfitter.live_changes import with_events, without_erased
 from outfitter.own_features import OwnFeatures
 from outfitter.progress import step
+from outfitter.publishing import publish
 from outfitter.release import Manifest, Release, next_name
 from outfitter.shop import Shop, day_number, day_of, read_shop
+from outfitter.shop.clean import CUSTOMER_COLUMNS
+from outfitter.shop_catalogue import save_vectors
 from outfitter.shortlists import Prepared
 from outfitter.signature import Signature
 from outfitter.snapshots import SnapshotWriter
-from outfitter.stock import Range, Stocks
+from outfitter.stock import Stocks
+from outfitter.upgrade import upgrade_home
 from outfitter.workers import RayWorkers, Workers
+from outfitter_models.history import PURCHASE
 from outfitter_models.personal_training import default_horizon
 
 # An export with less than this share of the last one's rows was probably cut short.
@@ -48,17 +58,21 @@ def build(
         cutoff = day_number(until) if until else None
         files = files if cutoff is None else _until(files, cutoff)
     home.create()
-    with home.exclusively("build"):
+    with home.exclusively("build"), storing("The build"), ExitStack() as stack:
+        upgrade_home(home)
         shutil.rmtree(home.scratch, ignore_errors=True)
+        stack.callback(shutil.rmtree, home.scratch, ignore_errors=True)
         files = without_erased(files, home)
-        _check_follows(files, home, force)
+        if not force and home.shop.exists():
+            _check_follows(files, home)
         feature_repo.create_repo(home)
         feature_repo.apply_repo(home)
+        shop, settled = with_events(files, home, cutoff)
         with RayWorkers(home.scratch / "train", workers if isinstance(workers, int) else None) as ray:
             team = ray if workers is None or isinstance(workers, int) else workers
-            release = _make_release(home, files, with_events(files, home, cutoff), horizon, team, refit)
-        del files  # Loading the stores needs none of it, and it may be gigabytes.
-        _publish(home, release, promote)
+            release = _make_release(home, files, shop, horizon, team, refit)
+        del files, shop  # Loading the stores needs none of it, and it may be gigabytes.
+        publish(home, release, promote, settled)
     return release.manifest
 
 
@@ -85,7 +99,7 @@ def _make_release(home: Home, files: Shop, shop: Shop, horizon: int | None, team
     with step("Writing the release"):
         moment = evidence.moment(shop.now, model.stylist)
         snapshots.write_present(moment.market)
-        files.save(home.scratch / "shop" / "tables")
+        _save_tables(home, files, traits, embeddings)
         manifest = Manifest(
             name=next_name(home),
             built=datetime.now(UTC),
@@ -102,32 +116,15 @@ def _make_release(home: Home, files: Shop, shop: Shop, horizon: int | None, team
         return Release(manifest, model, moment, shop.articles, Prepared.by(model.complements(moment)))
 
 
-def _publish(home: Home, release: Release, promote: bool) -> None:
-    """The live release reads the same online rows, so those of a worse build wait until someone promotes it."""
-    if uri := milvus_uri():
-        with step("Filling the Milvus collection"):
-            fill_index(Index(home, uri), Range(release, release.articles, []))
-    comparison = release.manifest.against_live
-    if worse := bool(comparison and comparison.verdict == "worse"):
-        shutil.rmtree(home.held_back, ignore_errors=True)
-        home.held_back.mkdir()
-        (home.scratch / "shop").rename(home.held_back / release.name)
-    else:
-        with step("Loading the online store"):
-            online.load(home, home.scratch / "shop")
-    release.save(home)
-    if promote and not worse:
-        promotion.promote(home, release.name)
-    promotion.prune(home)
-
-
 def refill(home: Home) -> int:
     """Write everything that is derived from the home to its stores again. Returns the number of customers."""
     store.check_redis()
     if uri := milvus_uri():
         for name in {home.live(), *home.servable()}:
             fill_index(Index(home, uri), Stocks(home).get(name).range)
-    return online.load(home, force=True)
+    written = online.load(home, force=True)
+    finish_erasures(home)
+    return written
 
 
 def _until(shop: Shop, day: int) -> Shop:
@@ -136,19 +133,33 @@ def _until(shop: Shop, day: int) -> Shop:
     return shop.before(day)
 
 
-def _check_follows(shop: Shop, home: Home, force: bool) -> None:
+def _check_follows(shop: Shop, home: Home) -> None:
     """Customers' online rows serve every release, so they must never go back in time or lose most of their past."""
-    if not (names := home.release_names()) or force:
-        return
-    last, counts = Manifest.read(home.releases / names[-1]), notes.counts(shop)
-    if last.counts["days"] and shop.days and day_of(shop.now) < last.now:
-        raise OutfitterError(
-            f"These sales end on {day_of(shop.now - 1)}, but the home already holds sales up to "
-            f"{day_of(day_number(last.now) - 1)}. Use another --home for an earlier date, or --force if they are right."
+    with shop_folders.reading(home) as folder:
+        sales, articles = (
+            pl.scan_parquet(folder / "tables" / f"{name}.parquet", glob=False) for name in ("sales", "articles")
         )
-    for what in ("articles", "purchases"):
-        if counts[what] < SHRINKS_TO * last.counts[what]:
+        last_day, purchases = sales.select(pl.max("day"), (pl.col("kind") == PURCHASE).sum()).collect().row(0)
+        held = {"articles": articles.select(pl.len()).collect().item(), "purchases": purchases}
+    if last_day is not None and shop.days and shop.days[-1] < last_day:
+        raise OutfitterError(
+            f"These sales end on {day_of(shop.days[-1])}, but the home already holds sales up to "
+            f"{day_of(last_day)}. Use another --home for an earlier date, or --force if they are right."
+        )
+    counts = notes.counts(shop)
+    for what, count in held.items():
+        if counts[what] < SHRINKS_TO * count:
             raise OutfitterError(
-                f"The shop has {counts[what]:,} {what}, down from {last.counts[what]:,} in the last build. "
+                f"The shop has {counts[what]:,} {what}, down from {count:,} in the home. "
                 "If the export is not truncated, build again with --force."
             )
+
+
+def _save_tables(home: Home, files: Shop, traits: list[str], embeddings: Embeddings) -> None:
+    """Of a customer, only what a model reads is kept: no addresses or names."""
+    tables, read = home.scratch / "shop" / "tables", pl.selectors.by_name(*CUSTOMER_COLUMNS, *traits, require_all=False)
+    replace(files, customers=files.customers.select(read)).save(tables)
+    known_to_all = set(article_ids := files.articles["article_id"])
+    for name in home.release_names():
+        known_to_all &= set(pl.read_parquet(home.releases / name / "articles.parquet", columns=[0], glob=False)[:, 0])
+    save_vectors(tables, article_ids, embeddings.pictures, embeddings.texts, skip=known_to_all)

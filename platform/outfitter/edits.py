@@ -1,58 +1,62 @@
-"""The journal's catalogue edits, laid over a release's article table."""
+"""What the journal's edits mean, beside the catalogue in the shop's latest files."""
 
+import base64
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-import orjson
-import polars as pl
+import numpy as np
 
-from outfitter.home import Home
-from outfitter.journal import EDIT_SCHEMA
+from outfitter.journal import Edit
+from outfitter.shop_catalogue import Arrival, ShopCatalogue
 
-# The field that makes an article exist. Its value holds the encoders' vectors for it.
-ADDED = "__added"
+# The first makes an article exist, and gives it its place among those added. The second is what the models see of it.
+ADDED, AS_ADDED = "__added", "__as_added"
 # The index and the models were built on these, so only a new build changes them for an article of the shop's file.
 STRUCTURAL = ("product_code", "slot", "audience", "image")
 
 
-def read_edits(home: Home) -> pl.DataFrame:
-    return pl.read_parquet(home.edits, glob=False) if home.edits.exists() else pl.DataFrame(schema=EDIT_SCHEMA)
+def changes(shop: ShopCatalogue, fields: Mapping[str, Mapping[str, Any]]) -> Iterator[Edit]:
+    """The edits that give articles these values. One back to what the file says withdraws the edit before it."""
+    wanted = (Edit(name, field, value) for name, values in fields.items() for field, value in values.items())
+    for field, edits in by_field(wanted).items():
+        for edit, was in zip(edits, shop.values(field, [edit.article_id for edit in edits]), strict=True):
+            undone = edit.value == was and edit.article_id in shop.rows
+            yield Edit(edit.article_id, field) if undone else Edit(edit.article_id, field, edit.value, was)
 
 
-def as_json(value: Any) -> str:
-    return orjson.dumps(value).decode()
+def addition(article_id: str, fields: Mapping[str, Any], vectors: Mapping[str, Any]) -> Iterator[Edit]:
+    """The edits that add an article. `vectors` has the `picture` and `text` vectors, and names their `encoders`."""
+    packed = {part: base64.b64encode(np.array(vectors[part], "<f4").tobytes()).decode() for part in ("picture", "text")}
+    yield Edit(article_id, ADDED, True)
+    yield Edit(article_id, AS_ADDED, {"fields": dict(fields), "encoders": vectors["encoders"], **packed})
+    yield Edit(article_id, "available", fields.get("available", True), was=True)
+    yield from (Edit(article_id, field, value) for field, value in fields.items() if field != "available")
 
 
-def file_values(articles: pl.DataFrame, article_ids: pl.Series, field: str) -> list[str]:
-    """As JSON, what the shop's file says. Of an article or field that it lacks, it says nothing, or "available"."""
-    listed = articles.select("article_id", value=field if field in articles.columns else pl.lit(None))
-    values = (
-        article_ids.alias("article_id").to_frame().join(listed, "article_id", "left", maintain_order="left")["value"]
-    )
-    return [as_json(value) for value in (values.fill_null(True) if field == "available" else values)]
+def arrival_of(edit: Edit) -> Arrival:
+    vectors = (base64.b64decode(edit.value[part]) for part in ("picture", "text"))
+    return Arrival(edit.value["fields"], edit.value["encoders"], *vectors)
 
 
-def outdated(edits: pl.DataFrame, articles: pl.DataFrame) -> pl.Series:
-    """A mask of the edits whose value the shop's file has since changed."""
-    stale = pl.repeat(False, edits.height, eager=True)
-    for (field,), group in edits.with_row_index("row").group_by("field"):
-        listed = group["article_id"].is_in(articles["article_id"].implode())
-        changed = group["was"] != pl.Series(file_values(articles, group["article_id"], field), dtype=pl.String)
-        stale.scatter(group["row"], listed & (changed | (field in (ADDED, *STRUCTURAL))))
-    return stale
+def by_field(edits: Iterable[Edit]) -> dict[str, list[Edit]]:
+    """The last edit of each article and field."""
+    found: dict[str, dict[str, Edit]] = {}
+    for edit in edits:
+        found.setdefault(edit.field, {})[edit.article_id] = edit
+    return {field: list(latest.values()) for field, latest in found.items()}
 
 
-def edited(articles: pl.DataFrame, edits: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
-    """The table with the edits that stand, added articles last; and the JSON vectors of those added."""
-    edits = edits.filter(~outdated(edits, articles))
-    added = edits.filter(field=ADDED)
-    table = pl.concat([articles, added.select("article_id", available=True)], how="diagonal")
-    rows = table.select("article_id").with_row_index("row")
-    for (field,), group in edits.filter(pl.col("field") != ADDED).join(rows, "article_id").group_by("field"):
-        column = (
-            table[field].clone()
-            if field in table.columns
-            else pl.repeat(None, table.height, dtype=pl.String, eager=True)
-        )
-        values = pl.Series([orjson.loads(value) for value in group["value"]], dtype=column.dtype)
-        table = table.with_columns(column.scatter(group["row"], values).alias(field))
-    return table, added["value"].to_list()
+def standing(shop: ShopCatalogue, field: str, edits: Sequence[Edit]) -> list[bool]:
+    """Which of one field's edits are in force."""
+    if field in (ADDED, AS_ADDED, *STRUCTURAL):
+        return [not edit.withdraws and edit.article_id not in shop.rows for edit in edits]
+    values = shop.values(field, [edit.article_id for edit in edits])
+    return [not edit.withdraws and edit.was == value for edit, value in zip(edits, values, strict=True)]
+
+
+def retirements(shop: ShopCatalogue, edits: Iterable[Edit]) -> Iterator[Edit]:
+    """Withdraw what the shop's file has overtaken, or it would come back if the file changed again."""
+    for field, listed in by_field(edit for edit in edits if edit.article_id in shop.rows).items():
+        for edit, stands in zip(listed, standing(shop, field, listed), strict=True):
+            if not stands or edit.value == edit.was:
+                yield Edit(edit.article_id, field)

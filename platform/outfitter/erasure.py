@@ -8,23 +8,31 @@ from hashlib import sha256
 
 import numpy as np
 
-from outfitter.files import write_text
+from outfitter.files import flush
 from outfitter.home import Home
 from outfitter_models.arrays import Array
 
 
-def _mark(customer_id: str) -> str:
+def mark(customer_id: str) -> str:
     return sha256(customer_id.encode()).hexdigest()
 
 
 def record(home: Home, customer_id: str) -> None:
-    write_text(home.erased / _mark(customer_id), "")
+    """An empty file needs no room on the disk, so this works when it is full."""
+    home.erased.mkdir(exist_ok=True)
+    (path := home.erased / mark(customer_id)).touch()
+    for written in (path, home.erased, home.root):
+        flush(written)
 
 
 def is_erased(home: Home, customer_id: str) -> bool:
-    return (home.erased / _mark(customer_id)).exists()
+    return (home.erased / mark(customer_id)).exists()
+
+
+def marks(home: Home) -> set[str]:
+    return {path.name for path in home.erased.glob("[0-9a-f]" * 64)}
 
 
 def erased_among(home: Home, customer_ids: Iterable[str]) -> Array:
-    marks = {path.name for path in home.erased.glob("*")}
-    return np.array([bool(marks) and _mark(customer_id) in marks for customer_id in customer_ids], bool)
+    erased = marks(home)
+    return np.array([bool(erased) and mark(customer_id) in erased for customer_id in customer_ids], bool)

@@ -18,5 +18,9 @@ class UnavailableError(OutfitterError):
     """A store or service did not answer."""
 
 
+class StorageError(UnavailableError):
+    """A disk is full or failing."""
+
+
 def explain(error: "ValidationError") -> str:
     return "; ".join(f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}" for problem in error.errors())

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from outfitter import erasure, shop_folders
 from outfitter.errors import OutfitterError
 from outfitter.files import write_csv
 from outfitter.home import Home
@@ -13,6 +14,7 @@ from outfitter.names import SLOTS, ComplementMethod, Distance, PersonalMethod, S
 from outfitter.profiles import stored_customers
 from outfitter.progress import log
 from outfitter.shop import Shop, values
+from outfitter.shop.clean import saved_consent
 from outfitter.shop.table import Layout, read_table
 from outfitter.stock import Stock, Stocks
 from outfitter_models.arrays import Array
@@ -27,13 +29,20 @@ def export_personal(
     distance: Distance = "cosine",
     without_consent: bool = False,
 ) -> int:
+    """Customers who have not consented are listed only if `customers` names them, or `without_consent`."""
     stock = Stocks(home).get()
-    named = _customers_named(customers, home) if customers else None
-    baseline = None
-    if method != "outfitter":
+    with shop_folders.reading(home) as folder:
+        consents, by_default = saved_consent(folder / "tables")
+        shop = None if method == "outfitter" else Shop.load(folder / "tables")
+    named, baseline = _customers_named(customers, consents["customer_id"]) if customers else None, None
+    wanted = None if named is None else named["known_as"]
+    if named is None and not (by_default or without_consent):
+        wanted = consents.filter("consent")["customer_id"]
+        wanted = wanted.filter(~erasure.erased_among(home, wanted))
+        log.info("Leaving out those who have not consented. --without-consent would list them.")
+    if shop:
         from outfitter.methods import ArticleVectors, PersonalMethods
 
-        shop = Shop.load(home.shop.resolve() / "tables")
         if not shop.articles["article_id"].equals(stock.release.articles["article_id"]):
             raise OutfitterError("--method reads the last build's tables, and the live release has another catalogue")
         baseline = PersonalMethods(
@@ -42,7 +51,7 @@ def export_personal(
 
     def rows() -> Iterator[tuple[str, Array]]:
         done = 0
-        for ids, asked in stored_customers(home, stock.range, None if named is None else named["known_as"]):
+        for ids, asked in stored_customers(home, stock.range, wanted):
             if baseline:
                 lists = baseline(asked.histories.purchases(stock.release.articles.height), k)
             else:
@@ -71,13 +80,12 @@ def export_complements(
     return _write(out, "article_id", zip((stock.range.ids[row] for row in articles), lists, strict=True), stock)
 
 
-def _customers_named(path: Path, home: Home) -> pl.DataFrame:
+def _customers_named(path: Path, known: pl.Series) -> pl.DataFrame:
     """The file's ids as written, and as the shop writes them."""
     table = read_table(path, Layout("customers", ("customer_id",)), {})
     values.ids(table, "customer_id")
     names = table.text("customer_id").cast(pl.String)
-    known = pl.read_parquet(home.shop / "tables" / "customers.parquet", columns=["customer_id"], glob=False).to_series()
-    known_as = known.append(pl.Series([None], dtype=pl.String)).gather(values.rows_of(names, known).fill_null(-1))
+    known_as = known.gather(values.rows_of(names, known))
     return pl.DataFrame({"customer_id": names, "known_as": known_as.fill_null(names)})
 
 

@@ -1,13 +1,15 @@
-"""Writing files so that a reader, or a crash, never finds half of one."""
+"""Writing and locking files, so that a reader, or a crash, never finds half of one."""
 
 import csv
+import fcntl
 import os
 import secrets
+import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from outfitter.errors import OutfitterError
+from outfitter.errors import OutfitterError, StorageError
 
 # A spreadsheet would run a cell that starts with one of these, unless it is a number.
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -27,6 +29,23 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
+@contextmanager
+def storing(what: str) -> Iterator[None]:
+    """Say why a write failed."""
+    try:
+        yield
+    except (OSError, sqlite3.OperationalError) as error:
+        raise StorageError(f"{what} could not be stored: {getattr(error, 'strerror', None) or error}") from error
+
+
+@contextmanager
+def locked(path: Path, wait: bool = True, shared: bool = False) -> Iterator[None]:
+    """Without `wait`, raises BlockingIOError if it is held. The operating system frees it if its holder dies."""
+    with path.open("a+b", buffering=0) as file:
+        fcntl.flock(file, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB))
+        yield
+
+
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8")
@@ -41,12 +60,12 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[str]]) 
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(header)
         for row in rows:
-            writer.writerow(map(_as_text, row))
+            writer.writerow(map(as_text, row))
             count += 1
     return count
 
 
-def _as_text(cell: str) -> str:
+def as_text(cell: str) -> str:
     return f"'{cell}" if cell.startswith(FORMULA_STARTS) and not cell.lstrip("+-").isdigit() else cell
 
 

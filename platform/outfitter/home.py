@@ -2,18 +2,15 @@
 
 import json
 import secrets
-import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from outfitter.errors import NotFoundError, OutfitterError
-from outfitter.files import write_text
+from outfitter.files import locked, write_text
 
-FORMAT = 1
+FORMAT = 2
 
 
 class Home:
@@ -26,7 +23,8 @@ class Home:
         self.shop = self.root / "shop"  # A link to the latest build's tables and snapshots.
         self.held_back = self.root / "held-back"  # Those of a build that was worse than the live release.
         self.journal = self.root / "journal.sqlite"
-        self.edits = self.root / "edits.parquet"
+        self.edits = self.root / "edits.log"
+        self.online_writes = self.root / "online-writes"
         self.erased = self.root / "erased"
         self.added_pictures = self.root / "pictures"
         self.logs = self.root / "logs"
@@ -35,13 +33,22 @@ class Home:
 
     def create(self) -> None:
         if not self._identity.exists():
-            if self.root.exists() and {path.name for path in self.root.iterdir()} - {"lost+found", "evaluation"}:
+            harmless = {"lost+found", "evaluation", self.edits.name}
+            if self.root.exists() and {path.name for path in self.root.iterdir()} - harmless:
                 raise OutfitterError(
                     f"{self.root} is not an Outfitter home and is not empty. Name another with --home."
                 )
             # Customers' histories are kept here.
             self.root.mkdir(parents=True, exist_ok=True, mode=0o700)
+            self.edits.touch()
             write_text(self._identity, json.dumps({"format": FORMAT, "id": secrets.token_hex(6)}))
+
+    def format(self) -> int:
+        _ = self.name
+        return int(json.loads(self._identity.read_text("utf-8"))["format"])
+
+    def set_format(self, number: int) -> None:
+        write_text(self._identity, json.dumps(json.loads(self._identity.read_text("utf-8")) | {"format": number}))
 
     @cached_property
     def name(self) -> str:
@@ -55,17 +62,13 @@ class Home:
 
     @contextmanager
     def exclusively(self, job: str, wait: bool = False) -> Iterator[None]:
-        """The operating system frees the lock if its holder dies."""
         _ = self.name
-        lock = FileLock(self.root / f"{job}.lock", timeout=-1 if wait else 0, poll_interval=0.005)
-        try:
-            lock.acquire()
-        except Timeout:
-            raise OutfitterError(f"Another `outfitter {job}` is running on {self.root}") from None
-        try:
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(locked(self.root / f"{job}.lock", wait))
+            except BlockingIOError:
+                raise OutfitterError(f"Another `outfitter {job}` is running on {self.root}") from None
             yield
-        finally:
-            lock.release()
 
     def release_names(self) -> list[str]:
         """Oldest first."""
@@ -90,12 +93,3 @@ class Home:
     def servable(self) -> list[str]:
         """The releases that callers may name besides the live one."""
         return self.servable_list.read_text("utf-8").split() if self.servable_list.exists() else []
-
-    def adopt_shop(self, folder: Path) -> None:
-        """Make a finished folder of tables and snapshots the home's own, and delete any others."""
-        kept = folder.rename(self.root / f"shop-{secrets.token_hex(4)}")
-        link = self.root / f".{kept.name}"
-        link.symlink_to(kept.name)
-        link.replace(self.shop)
-        for old in {*self.root.glob("shop-*"), *self.root.glob(self.held_back.name)} - {kept}:
-            shutil.rmtree(old)

@@ -2,18 +2,25 @@
 
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from outfitter import erasure
-from outfitter.edits import outdated
+from outfitter import erasure, shop_folders
+from outfitter.edits import retirements
+from outfitter.files import replacing
 from outfitter.home import Home
-from outfitter.journal import Journal
+from outfitter.journals import open_edits, open_events
+from outfitter.merging import unfiled
 from outfitter.shop import Shop
 from outfitter.shop.clean import SALES_SCHEMA, renumbered
+from outfitter.shop_catalogue import ShopCatalogue
+from outfitter_models.arrays import offsets_of
+from outfitter_models.history import ENTRY, Histories
 
-ENTRY_KEY = ("customer", "day", "article", "kind")
+# An event that the files have held this long is not needed again, even if a later export is cut short.
+SETTLED_AFTER_DAYS = 28
 
 
 def without_erased(shop: Shop, home: Home) -> Shop:
@@ -26,37 +33,58 @@ def without_erased(shop: Shop, home: Home) -> Shop:
     return replace(shop, customers=shop.customers.filter(kept), sales=sales, left_out=left_out)
 
 
-def with_events(shop: Shop, home: Home, until: int | None) -> Shop:
-    """Only the shop's files set its clock, so an event from outside their days counts on the nearest one.
+def remove_erased_from(shop_folder: Path, home: Home) -> None:
+    """Take those who were erased since a build read the shop out of its tables and snapshots."""
+    tables, done = shop_folder / "tables", set[str]()
+    while done != (done := erasure.marks(home)):
+        ids = pl.read_parquet(tables / "customers.parquet", columns=["customer_id"], glob=False).to_series()
+        if (erased := ids.filter(erasure.erased_among(home, ids))).is_empty():
+            continue
+        for path in (shop_folder / "snapshots" / "customer_history").iterdir():
+            with replacing(path) as scratch:
+                rows = pl.read_parquet(path, glob=False).filter(~pl.col("customer_id").is_in(erased.implode()))
+                rows.write_parquet(scratch, row_group_size=20_000)
+        without_erased(Shop.load(tables), home).save(tables)
 
-    Customers known only from events are added after the others, so that the rows of those stay the same.
+
+def with_events(shop: Shop, home: Home, until: int | None) -> tuple[Shop, pl.DataFrame]:
+    """Also returns the journal's entries that the files have long held.
+
+    Only the shop's files set its clock, so an event from outside their days counts on the nearest one. Customers known
+    only from events are added after the others, so that the rows of those stay the same.
     """
-    with closing(Journal(home)) as journal:
+    with closing(open_events(home)) as journal:
         events = journal.entries()
     events = events.filter(~erasure.erased_among(home, events["customer_id"]))
     events = events.join(shop.articles.select("article_id").with_row_index("article"), "article_id")
     if until is not None:
         events = events.filter(pl.col("day") < until)
     if events.is_empty():
-        return shop
+        return shop, events
     newcomers = events.select("customer_id").unique().join(shop.customers, "customer_id", "anti").sort("customer_id")
     customers = pl.concat([shop.customers, newcomers], how="diagonal")
     events = events.join(customers.select("customer_id").with_row_index("customer"), "customer_id")
-    events = events.with_columns(channel=0, order=-1).select(SALES_SCHEMA.names()).cast(SALES_SCHEMA)
-
-    # The larger count stands, so of an event that has arrived in the files only the excess is added.
-    theirs = shop.sales.filter(np.isin(shop.sales["customer"].to_numpy(), events["customer"].to_numpy()))
-    in_files = theirs.group_by(ENTRY_KEY).agg(filed=pl.col("quantity").sum())
-    excess = events.join(in_files, ENTRY_KEY, "left").with_columns(pl.col("quantity") - pl.col("filed").fill_null(0))
-    excess = excess.filter(pl.col("quantity") > 0).drop("filed")
-    excess = excess.with_columns(pl.col("day").clip(shop.days.start, shop.now - 1))
-    return replace(
-        shop, customers=customers, sales=pl.concat([shop.sales, excess]).sort(SALES_SCHEMA.names()).rechunk()
-    )
+    sales = events.with_columns(channel="origin", order=-1).select(SALES_SCHEMA.names()).cast(SALES_SCHEMA)
+    left = _unfiled(sales, shop.sales)
+    excess = sales.with_columns(pl.col("day").clip(shop.days.start, shop.now - 1), quantity=left, channel=0)
+    sales = pl.concat([shop.sales, excess.filter(left > 0).cast(SALES_SCHEMA)]).sort(SALES_SCHEMA.names()).rechunk()
+    settled = events.filter(left == 0, pl.col("day") < shop.now - SETTLED_AFTER_DAYS)
+    return replace(shop, customers=customers, sales=sales), settled
 
 
-def retire_edits(home: Home, articles: pl.DataFrame) -> None:
-    """Forget the edits that the shop's file has overtaken, or they would come back if it changed again."""
-    with home.exclusively("write", wait=True), closing(Journal(home)) as journal:
-        edits = journal.edits()
-        journal.change_edits(drop=edits.filter(outdated(edits, articles)).select("article_id", "field").iter_rows())
+def _unfiled(events: pl.DataFrame, filed: pl.DataFrame) -> pl.Series:
+    both = pl.concat([events, filed.join(events, ["customer", "article", "kind"], "semi")])
+    order = np.argsort(customer := both["customer"].to_numpy(), kind="stable")
+    entries, left = np.zeros(both.height, ENTRY), np.zeros(both.height, np.float32)
+    for name in ENTRY.names or ():
+        entries[name] = both[name].to_numpy()[order]
+    left[order] = unfiled(Histories(offsets_of(np.bincount(customer)), entries))
+    return pl.Series(left[: events.height])
+
+
+def retire_edits(home: Home) -> None:
+    """Withdraw the edits that the home's catalogue has overtaken. No reply changes by it."""
+    with shop_folders.reading(home) as folder, home.exclusively("write", wait=True):
+        edits = open_edits(home)
+        if standing := edits.standing():
+            edits.commit(retirements(ShopCatalogue.load(folder), standing))

@@ -1,14 +1,16 @@
 """A customer's history as bytes. Articles are named by a hash of their id, so the bytes suit every release."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from hashlib import blake2b
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
 
+from outfitter.journal import Entry
+from outfitter.merging import merged
 from outfitter_models.arrays import Array, compiled, offsets_of
-from outfitter_models.history import DETAILS, ENTRY, MAX_HISTORY, Histories
+from outfitter_models.history import DETAILS, ENTRY, Histories
 
 PACKED = np.dtype([("key", "<u8"), *DETAILS])
 
@@ -27,6 +29,18 @@ def pack(histories: Histories, keys: Array) -> pl.Series:
     return pl.Series(pa.Array.from_buffers(pa.large_binary(), histories.customers, buffers))
 
 
+def pack_entries(entries: Sequence[Entry]) -> bytes:
+    keys = article_keys(entry.article_id for entry in entries)
+    records = [(key, e.day, e.quantity, e.price, e.kind, e.origin) for key, e in zip(keys, entries, strict=True)]
+    return np.array(records, PACKED).tobytes()
+
+
+def packed_recent(entries: Mapping[str, Sequence[Entry]]) -> pl.DataFrame:
+    """Rows of the recent view, from each customer's entries in the journal."""
+    columns = [list(entries), list(map(pack_entries, entries.values()))]
+    return pl.DataFrame(columns, {"customer_id": pl.String, "recent": pl.Binary}, orient="col")
+
+
 class Unpacker:
     """Reads packed histories as rows of one catalogue. Articles that it lacks are passed over."""
 
@@ -36,12 +50,12 @@ class Unpacker:
         self.keys = keys[self.rows]
 
     def histories(self, packed: Sequence[bytes]) -> Histories:
-        """Each value may be several histories of one customer laid end to end. They are merged."""
+        """Each value is a customer's entries in the files, followed by those of their events."""
         offsets = offsets_of(np.array([len(value) // PACKED.itemsize for value in packed]))
         records = np.frombuffer(b"".join(packed), PACKED)
         entries = np.zeros(len(records), ENTRY)
         _unpack(records, self.keys, self.rows, entries)
-        return merged(Histories(offsets, entries))
+        return merged(Histories(offsets, entries)).latest()
 
 
 @compiled
@@ -52,29 +66,3 @@ def _unpack(records: Array, keys: Array, rows: Array, entries: Array) -> None:
         entry.article = rows[place] if keys[place] == record.key else -1
         entry.day, entry.kind, entry.channel = record.day, record.kind, record.channel
         entry.quantity, entry.price = record.quantity, record.price
-
-
-@compiled
-def merged(histories: Histories) -> Histories:
-    """Sort each customer's entries and keep the latest. Of two for one day, article and kind, the larger count stands.
-
-    So an event that has since arrived in the shop's files counts once.
-    """
-    offsets, entries = np.zeros_like(histories.offsets), np.empty_like(histories.entries)
-    for customer in range(len(offsets) - 1):
-        run = histories.entries[histories.offsets[customer] : histories.offsets[customer + 1]]
-        keys = np.array([(entry.day << 34) + (entry.article << 2) + entry.kind for entry in run], np.int64)
-        start = end = offsets[customer]
-        previous = -1
-        for i in np.argsort(keys, kind="mergesort"):
-            if run[i].article < 0:
-                continue
-            if end > start and keys[i] == keys[previous]:
-                entries[end - 1].quantity = max(entries[end - 1].quantity, run[i].quantity)
-            else:
-                entries[end] = run[i]
-                end, previous = end + 1, i
-        if end - start > MAX_HISTORY:
-            entries[start : start + MAX_HISTORY] = entries[end - MAX_HISTORY : end].copy()
-        offsets[customer + 1] = min(end, start + MAX_HISTORY)
-    return Histories(offsets, entries[: offsets[-1]])

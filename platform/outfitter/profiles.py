@@ -11,10 +11,12 @@ import orjson
 import polars as pl
 from feast.protos.feast.types.Value_pb2 import Value
 
-from outfitter import erasure, online, snapshots
+from outfitter import erasure, online_state, shop_folders, snapshots
 from outfitter.errors import UnavailableError
 from outfitter.home import Home
-from outfitter.journal import Journal
+from outfitter.journals import open_events
+from outfitter.online_state import State
+from outfitter.packing import packed_recent
 from outfitter.stock import Range
 from outfitter.store import OnlineStore
 from outfitter_features.definitions import TIMESTAMP
@@ -22,7 +24,7 @@ from outfitter_models.arrays import Array
 from outfitter_models.history import Customers, Histories
 
 FEATURES = ("customer_history:history", "customer_recent:recent", "customer_history:attributes")
-RETRY_AFTER_S = 1.0
+RETRY_AFTER_S, CHECK_EVERY_S = 1.0, 0.25
 BATCH = 20_000
 
 
@@ -45,11 +47,11 @@ class Profiles(NamedTuple):
 class OnlineProfiles:
     def __init__(self, home: Home) -> None:
         self.home, self.store = home, OnlineStore(home)
-        self.down_until = self.loaded_until = 0.0
+        self.down_until = self.whole_until = 0.0
         self.releases_seen: set[str] = set()
 
     def read(self, known: Range, customer_ids: Sequence[str]) -> tuple[Profiles, bool]:
-        """Also says whether the store gave them. Without it, everyone is a stranger."""
+        """Also says whether they can be trusted. Without the store, everyone is a stranger."""
         own, count = known.release.model.summary.own_customer_features, len(customer_ids)
         found = Profiles([b""] * count, [""] * count, np.zeros((count, len(own)), np.float32))
         asked = [i for i, name in enumerate(customer_ids) if name and not erasure.is_erased(self.home, name)]
@@ -64,23 +66,23 @@ class OnlineProfiles:
             for i, past, recent, attributes, *numbers in zip(asked, *columns, strict=True):
                 found.histories[i], found.attributes[i] = past.bytes_val + recent.bytes_val, attributes.string_val
                 found.own[i] = [_number(value) for value in numbers]
-            return found, all(found.attributes[i] for i in asked) or self._is_loaded()
+            return found, self._is_whole()
         except UnavailableError:
             self.down_until = time.monotonic() + RETRY_AFTER_S
             return found, False
 
     def is_up(self) -> bool:
         try:
-            return time.monotonic() >= self.down_until and self._is_loaded()
+            return time.monotonic() >= self.down_until and self._is_whole()
         except UnavailableError:
             self.down_until = time.monotonic() + RETRY_AFTER_S
             return False
 
-    def _is_loaded(self) -> bool:
-        """Tells an unknown customer from a store that has lost its rows."""
-        if time.monotonic() >= self.loaded_until and online.loaded_snapshot(self.store):
-            self.loaded_until = time.monotonic() + RETRY_AFTER_S
-        return time.monotonic() < self.loaded_until
+    def _is_whole(self) -> bool:
+        """A row cannot show that it is out of date, nor a missing one that there was one."""
+        if time.monotonic() >= self.whole_until and online_state.state(self.store) is not State.LOST:
+            self.whole_until = time.monotonic() + CHECK_EVERY_S
+        return time.monotonic() < self.whole_until
 
 
 def _number(value: Value) -> float:
@@ -112,23 +114,25 @@ def stored_together(home: Home, known: Range, customer_ids: pl.Series) -> Custom
 
 def stored_profiles(home: Home, customer_ids: pl.Series | None = None) -> Iterator[pl.DataFrame]:
     """Batches of `customer_id`, `history` and `attributes`: those named, in order, or else everyone not erased."""
-    with closing(Journal(home)) as journal:
-        events = journal.recent()
-    recent = pl.LazyFrame([list(events), list(events.values())], {"customer_id": pl.String, "recent": pl.Binary})
-    past = snapshots.present(home.shop.resolve(), "customer_history").drop(TIMESTAMP)
-    if customer_ids is None:
-        everyone = pl.concat([past, recent.select("customer_id").join(past, "customer_id", "anti")], how="diagonal")
-    else:
-        everyone = (
-            customer_ids.alias("customer_id").to_frame().lazy().join(past, "customer_id", "left", maintain_order="left")
-        )
-    for batch in everyone.join(recent, "customer_id", "left", maintain_order="left").collect_batches(chunk_size=BATCH):
-        present = pl.Series(~erasure.erased_among(home, batch["customer_id"]))
-        batch = batch.select(
-            "customer_id",
-            history=pl.when(present)
-            .then(pl.col("history").fill_null(b"") + pl.col("recent").fill_null(b""))
-            .otherwise(b""),
-            attributes=pl.when(present).then("attributes").fill_null(""),
-        )
-        yield batch.filter(present) if customer_ids is None else batch
+    with shop_folders.reading(home) as folder, closing(open_events(home)) as events:
+        past = snapshots.present(folder, "customer_history").drop(TIMESTAMP)
+        if customer_ids is None:
+            active = pl.LazyFrame({"customer_id": pl.Series(events.customers(), dtype=pl.String)})
+            asked = pl.concat([past, active.join(past, "customer_id", "anti")], how="diagonal")
+        else:
+            active = customer_ids.alias("customer_id").to_frame().lazy()
+            asked = active.join(past, "customer_id", "left", maintain_order="left")
+        may_have_events = active.collect().to_series()
+        if customer_ids is not None and len(customer_ids) > BATCH:
+            may_have_events = pl.Series(events.customers(), dtype=pl.String)
+        for batch in asked.collect_batches(chunk_size=BATCH):
+            ids = batch["customer_id"]
+            recent = packed_recent(events.recent(ids.filter(ids.is_in(may_have_events.implode())).unique()))
+            present = pl.Series(~erasure.erased_among(home, ids))
+            history = pl.col("history").fill_null(b"") + pl.col("recent").fill_null(b"")
+            batch = batch.join(recent, "customer_id", "left", maintain_order="left").select(
+                "customer_id",
+                history=pl.when(present).then(history).otherwise(b""),
+                attributes=pl.when(present).then("attributes").fill_null(""),
+            )
+            yield batch.filter(present) if customer_ids is None else batch

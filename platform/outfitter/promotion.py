@@ -4,11 +4,13 @@ Feast takes seconds to import and a rollback is urgent, so it is imported only w
 """
 
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from pathlib import Path
 
 from outfitter.errors import OutfitterError
-from outfitter.files import write_text
+from outfitter.files import storing, write_text
 from outfitter.home import Home
-from outfitter.live_changes import retire_edits
 from outfitter.release import Manifest, Release
 
 KEPT_RELEASES = 5
@@ -16,19 +18,39 @@ KEPT_RELEASES = 5
 
 def promote(home: Home, name: str | None = None) -> str:
     """Put a release live; by default the newest. Servers follow on their next request."""
-    with home.exclusively("promote", wait=True):
-        if not (name := name or max(home.release_names(), default=None)):
-            raise OutfitterError(f"{home.root} has no release yet. Run `outfitter build SHOP`.")
-        release = Release.load(home, name)
-        _check_features(home, name)
-        if (home.held_back / name).exists():
-            from outfitter import online
-
-            online.load(home, home.held_back / name)
-        write_text(home.live_pointer, "\n".join([*(old for old in home.promotions() if old != name), name]))
-        if name == home.release_names()[-1]:
-            retire_edits(home, release.articles)
+    if not (name := name or max(home.release_names(), default=None)):
+        raise OutfitterError(f"{home.root} has no release yet. Run `outfitter build SHOP`.")
+    Release.load(home, name)
+    _check_features(home, name)
+    with taking_up(home, held_back) if (held_back := home.held_back / name).exists() else nullcontext():
+        put_live(home, name)
     return name
+
+
+def put_live(home: Home, name: str) -> None:
+    with home.exclusively("promote", wait=True), storing("The promotion"):
+        home.release_folder(name)
+        write_text(home.live_pointer, "\n".join([*(old for old in home.promotions() if old != name), name]))
+
+
+@contextmanager
+def taking_up(home: Home, shop_folder: Path, scratch: Path | None = None) -> Iterator[None]:
+    """Serve a build's catalogue and histories if the block succeeds. If not, `scratch` makes room to undo it."""
+    from outfitter import online
+    from outfitter.live_changes import retire_edits
+
+    if home.shop.exists():
+        retire_edits(home)
+    try:
+        with online.adopting(home, shop_folder):
+            yield
+    except Exception:
+        if scratch:
+            shutil.rmtree(scratch, ignore_errors=True)
+        # Failing that, the store stays marked, and a server puts it right.
+        with suppress(OutfitterError, OSError):
+            online.load(home)
+        raise
 
 
 def rollback(home: Home) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from outfitter.cache import digest
 from outfitter.errors import OutfitterError
-from outfitter.files import _as_text, replacing, write_text
+from outfitter.files import as_text, replacing, write_text
 from outfitter.progress import log
 from outfitter.shop.table import HEADER_WITHIN_LINES, SEPARATORS, attribute_name
 
@@ -33,7 +33,7 @@ def add_ratings(path: Path, ratings: Sequence[tuple[str, str, float]], records: 
     writer = csv.DictWriter(added, names, delimiter=separator, lineterminator=line_end)
     count = 0
     for article, complement, rating in ratings:
-        cells = _as_text(article), _as_text(complement), str(rating).replace(".", decimal_mark)
+        cells = as_text(article), _as_text(complement), str(rating).replace(".", decimal_mark)
         if _pair(*cells[:2]) not in rated:
             writer.writerow(dict(zip(COLUMNS, cells, strict=True)))
             count += 1

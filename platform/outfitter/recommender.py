@@ -14,8 +14,8 @@ import numpy as np
 from outfitter import reasons
 from outfitter.filters import HIDDEN
 from outfitter.home import Home
-from outfitter.journal import pack_entries
 from outfitter.names import AUDIENCES, DEFAULT_COMPLEMENT_DIVERSITY, MAX_K, SLOTS
+from outfitter.packing import pack_entries
 from outfitter.profiles import OnlineProfiles
 from outfitter.queries import (
     ArticleOptions,
@@ -44,6 +44,7 @@ from outfitter_models.selection import select
 
 CACHED_SHORTLISTS = 20_000
 ALL_CANDIDATES = 300
+BOOST_LEVELS = 6
 # Is given the name of a stage of a query, and times the block.
 Timer = Callable[[str], AbstractContextManager[object]]
 
@@ -81,10 +82,11 @@ class Recommender:
         customers, degraded = self._customers(stock, [checked(Shopper, shopper) for shopper in shoppers])
         allowed, replies = _allowed(stock, options), []
         boosts = stock.matcher.boosts(options.boost) if options.boost else None
+        levels = _boost_levels(boosts, allowed)
         for i in range(len(shoppers)):
             customer = customers.part(slice(i, i + 1))
             mask = _without_purchases(allowed, customer) if options.exclude_purchased else allowed
-            draws = [mask] if boosts is None else [mask, mask & (boosts > 0)]
+            draws = [mask, *(mask & lifted for lifted in levels)]
             keep = options.k + ALL_CANDIDATES if options.diversity or options.boost else options.k
             with self.timed("ranking"):
                 found = [stock.range.personal.recommend(customer, options.k, draw, keep) for draw in draws]
@@ -216,16 +218,20 @@ class Recommender:
             stock, [Shopper.model_construct(customer_id=options.customer_id, history=[])]
         )
         allowed = self._allowed_for(stock, options, customer)
+        boosts = stock.matcher.boosts(options.boost) if options.boost else None
         shortlist = self._shortlist(stock, question)
-        kept = _allowed_of(shortlist, allowed)
-        if len(kept) < 2 * options.k and not shortlist.exhaustive:
+        kept, exhaustive = _allowed_of(shortlist, allowed), shortlist.exhaustive
+        if len(kept) < 2 * options.k and not exhaustive:
             shortlist = self.services.search.shortlist(question, allowed, options.k)
-            kept = _allowed_of(shortlist, allowed)
+            kept, exhaustive = _allowed_of(shortlist, allowed), shortlist.exhaustive
+        for lifted in [] if exhaustive else _boost_levels(boosts, allowed):
+            if lifted[shortlist.rows[kept]].sum() < 2 * options.k:
+                shortlist = _joined(shortlist, self.services.search.shortlist(question, allowed & lifted, options.k))
+                kept = _allowed_of(shortlist, allowed)
         rows, scores = shortlist.rows, shortlist.scores[kept]
         if len(customer.histories.entries) or customer.traits.any():
             with self.timed("ranking"):
                 scores = scores + stock.range.personal.preference(customer, rows[kept])
-        boosts = stock.matcher.boosts(options.boost) if options.boost else None
         chosen, gains = _select(stock, rows[kept], scores, options, boosts, DEFAULT_COMPLEMENT_DIVERSITY)
         items = []
         for i, gain in zip(kept[chosen].tolist(), gains.tolist(), strict=True):
@@ -297,6 +303,23 @@ def _without_purchases(allowed: Array, customer: Customers) -> Array:
     allowed, entries = allowed.copy(), customer.histories.entries
     allowed[entries["article"][entries["kind"] == PURCHASE]] = False
     return allowed
+
+
+def _boost_levels(boosts: Array | None, allowed: Array) -> list[Array]:
+    """Masks of the articles that are boosted at least so much. Each needs its own candidates, to be lifted at all."""
+    if boosts is None:
+        return []
+    levels = np.unique(boosts[allowed])[:0:-1]
+    if len(levels) > BOOST_LEVELS:
+        levels = levels[np.linspace(0, len(levels) - 1, BOOST_LEVELS, dtype=int)]
+    return [boosts >= level for level in levels]
+
+
+def _joined(first: Shortlist, second: Shortlist) -> Shortlist:
+    rows = np.concatenate([first.rows, second.rows])
+    scores, sources = np.concatenate([first.scores, second.scores]), np.concatenate([first.sources, second.sources])
+    distinct, degraded = _first_of_each(rows), list(dict.fromkeys(first.degraded + second.degraded))
+    return Shortlist(rows[distinct], scores[distinct], sources[distinct], False, degraded)
 
 
 def _first_of_each(articles: Array) -> Array:

@@ -95,9 +95,8 @@ class Release:
     def name(self) -> str:
         return self.manifest.name
 
-    def save(self, home: Home) -> None:
-        """Written aside and then renamed, so that a release is either whole or absent."""
-        model, moment, folder = self.model, self.moment, home.scratch / self.name
+    def save(self, folder: Path) -> None:
+        model, moment = self.model, self.moment
         folder.mkdir(parents=True)
         parts = {"space": model.space, "ranker": model.ranker, "blend": model.blend, "rated": model.rated}
         parts |= {"catalogue": moment.catalogue, "market": moment.market}
@@ -109,9 +108,6 @@ class Release:
         (folder / "manifest.json").write_text(self.manifest.model_dump_json(indent=1), encoding="utf-8")
         for path in (*folder.iterdir(), folder):
             flush(path)
-        home.releases.mkdir(exist_ok=True)
-        folder.rename(home.releases / self.name)
-        flush(home.releases)
 
     @classmethod
     def load(cls, home: Home, name: str) -> "Release":

@@ -4,22 +4,23 @@ from contextlib import closing
 from datetime import UTC, date, datetime
 from typing import Any
 
-from outfitter import online, snapshots, store
+from outfitter import erasure, online_state, snapshots, store
+from outfitter.edits import AS_ADDED
 from outfitter.errors import UnavailableError
 from outfitter.freshness import newest_values
 from outfitter.home import Home
-from outfitter.journal import Journal
+from outfitter.journals import open_edits, open_events
 from outfitter.release import Manifest
 
 
 def status(home: Home) -> dict[str, Any]:
     live, online_store = Manifest.read(home.release_folder(home.live())), store.OnlineStore(home)
     try:
-        loaded = online.loaded_snapshot(online_store) == home.shop.resolve().name
-        state = "up to date" if loaded else "behind; `outfitter refill` loads it"
+        state = online_state.state(online_store).value
+        state += ". Redis may evict rows: set its maxmemory-policy to noeviction" * online_store.evicts()
     except UnavailableError as error:
         state = str(error)
-    with closing(Journal(home)) as journal:
+    with closing(open_events(home)) as journal:
         return {
             "live release": live.name,
             "built": live.built.isoformat(timespec="seconds"),
@@ -30,7 +31,8 @@ def status(home: Home) -> dict[str, Any]:
             "online store": f"{'Redis' if store.redis_url() else 'SQLite'}, {state}",
             "events": journal.count(),
             "customers behind the journal": len(journal.pending()),
-            "catalogue edits": journal.edits().height,
+            "unfinished erasures": len(erasure.marks(home) - journal.finished_erasures()),
+            "catalogue edits": sum(edit.field != AS_ADDED for edit in open_edits(home).standing()),
         }
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
@@ -44,11 +45,18 @@ def configuration(home: Home, timeout_s: float) -> dict[str, Any]:
 def _connection(url: str, timeout_s: float) -> str:
     """Feast's form of a Redis URL: options split at commas, with values read as JSON."""
     try:
-        if urlsplit(url).scheme not in ("redis", "rediss"):
-            raise ValueError("it must start with redis:// or rediss://")
+        parts = urlsplit(url)
+        # After one of / ? # in a password, the rest of it would be read as the host, the port or the path.
+        cut_short = "@" in parts.path + parts.fragment + re.sub(r"(^|&)(username|password)=[^&]*", "", parts.query)
+        if parts.scheme not in ("redis", "rediss") or cut_short:
+            raise ValueError
         options = dict(redis.connection.parse_url(url))
-    except ValueError as error:
-        raise OutfitterError(f"OUTFITTER_REDIS_URL cannot be used: {error}") from None
+    except ValueError:
+        # The error itself may quote part of the password.
+        raise OutfitterError(
+            "OUTFITTER_REDIS_URL must look like redis://:PASSWORD@HOST:PORT/0, or the same with rediss://. "
+            "In a password, write / as %2F, ? as %3F, # as %23, [ as %5B and ] as %5D."
+        ) from None
     address = f"{options.pop('host', 'localhost')}:{options.pop('port', 6379)}"
     options["ssl"] = options.pop("connection_class", None) is not None
     # redis-py would otherwise retry for seconds, while a request waits.
@@ -123,18 +131,71 @@ class OnlineStore:
         if not customer_ids:
             return
         self.refresh()
-        config, store = self.feast.config, cast(Any, self.provider).online_store
-        keys, version = self._keys("customer_history", customer_ids), config.entity_key_serialization_version
+        keys, version = self._keys("customer_history", customer_ids), self.feast.config.entity_key_serialization_version
         with self._answering():
             if self.on_redis:
                 self._redis().delete(*self._redis_keys(customer_ids))
                 return
-            database, stored_keys = store._get_conn(config), [(serialize_entity_key(key, version),) for key in keys]
-            database.execute("PRAGMA secure_delete = ON")
-            with database:
-                for name in (name for name, view in self.views.items() if view.join_keys == ["customer_id"]):
-                    database.executemany(f'DELETE FROM "{config.project}_{name}" WHERE entity_key = ?', stored_keys)
-            database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            stored_keys = [(serialize_entity_key(key, version),) for key in keys]
+            with self._sqlite() as database:
+                for table in self._customer_tables():
+                    database.executemany(f"DELETE FROM {table} WHERE entity_key = ?", stored_keys)
+
+    def customer_ids(self) -> pl.Series:
+        """Everyone who has a row in any view. This reads every key."""
+        self.refresh()
+        # A key is a fixed head, the id's length in four bytes, and the id. Redis's end in the project's name.
+        (empty,), project = self._redis_keys([""]), self.feast.project.encode()
+        head = empty[: -len(project) - 4]
+        with self._answering():
+            if self.on_redis:
+                found = self._redis().scan_iter(head + b"*" + project, count=10_000)
+                keys = {key.removesuffix(project) for key in found}
+            else:
+                queries = (f"SELECT DISTINCT entity_key FROM {table}" for table in self._customer_tables())
+                keys = {key for query in queries for (key,) in self._sqlite().execute(query)}
+        ids = ((key[len(head) : len(head) + 4], key[len(head) + 4 :]) for key in keys)
+        whole = [name.decode() for length, name in ids if int.from_bytes(length, "little") == len(name)]
+        return pl.Series("customer_id", whole, pl.String)
+
+    def scrub(self) -> bool:
+        """Clear deleted rows from SQLite's files, by rewriting them. False if that has to wait for a reader."""
+        if self.on_redis:
+            return True
+        with self._answering():
+            self._sqlite().executescript("PRAGMA secure_delete = ON; VACUUM; PRAGMA busy_timeout = 200")
+            return not self._sqlite().execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+
+    def epoch(self) -> str:
+        """Changes when Redis may have dropped rows by itself: on a restart, a failover or an eviction."""
+        facts = self._redis_facts()
+        # Outfitter's keys never expire, so a volatile policy spares them.
+        spared = str(facts.get("maxmemory_policy")).startswith("volatile")
+        return f"{facts.get('run_id', '')}:{0 if spared else facts.get('evicted_keys', 0)}" if facts else ""
+
+    def evicts(self) -> bool:
+        facts = self._redis_facts()
+        return bool(facts.get("maxmemory")) and str(facts.get("maxmemory_policy")).startswith("allkeys")
+
+    def _redis_facts(self) -> dict[str, Any]:
+        if not self.on_redis:
+            return {}
+        with self._answering(), self._redis().pipeline(transaction=False) as pipeline:
+            for section in ("server", "memory", "stats"):
+                pipeline.info(section)
+            # A user who may not run INFO is left with the count of writes.
+            sections = [found for found in pipeline.execute(raise_on_error=False) if isinstance(found, dict)]
+        return {name: value for section in sections for name, value in section.items()}
+
+    def _sqlite(self) -> sqlite3.Connection:
+        return cast(sqlite3.Connection, cast(Any, self.provider).online_store._get_conn(self.feast.config))
+
+    def _customer_tables(self) -> list[str]:
+        """A view that was applied while Redis was in use has none."""
+        wanted = {
+            f"{self.feast.project}_{name}" for name, view in self.views.items() if view.join_keys == ["customer_id"]
+        }
+        return [f'"{name}"' for (name,) in self._sqlite().execute("SELECT name FROM sqlite_master") if name in wanted]
 
     def _redis(self) -> Any:
         return cast(Any, self.provider).online_store._get_client(self.feast.config.online_store)

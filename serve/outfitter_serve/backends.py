@@ -50,7 +50,6 @@ class WriterReplica(Host):
     def __init__(self, home: Home, photos: Transport) -> None:
         stocks = Stocks(home)
         self.writer = Writer(stocks, PhotoClient(Connection("photos", photos)), catches_up=True)
-        self.writer.recover()
         self.monitor = Monitor(self.writer)
         super().__init__(Changes(self.writer), Audiences(stocks), self.monitor, threads=2)
         self.upkeep = repeat_on_thread(self._keep_up)

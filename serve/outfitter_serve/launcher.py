@@ -17,6 +17,7 @@ from outfitter.index import Index, milvus_lite, milvus_uri
 from outfitter.ports import free_port
 from outfitter.progress import step
 from outfitter.reaper import ending_new_processes
+from outfitter.upgrade import upgrade_home
 from outfitter_serve.access import Keys
 from outfitter_serve.upkeep import UPKEEP_EVERY_S
 
@@ -34,6 +35,7 @@ def serve_home(home: Home, host: str, port: int, replicas: int, ready: Callable[
     """Calls `ready` with the server's address, and returns only by an exception such as KeyboardInterrupt."""
     check_address(host, port)
     home.live()
+    upgrade_home(home)
     store.check_redis()
     if uri := milvus_uri():
         Index(home, uri).drop_all_but(home.release_names())

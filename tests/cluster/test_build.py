@@ -197,7 +197,7 @@ def test_a_restore_does_not_bring_back_an_erased_customer(built):
     assert recommender.history(customer).items == []
     assert recommender.history(built.buyers[1]).items
     assert not recommender.profiles.store.read(["customer_history:history"], [customer])[0][0].bytes_val
-    assert recommender.writer.journal.count() == 0
+    assert recommender.writer.events.count() == 0
 
 
 @pytest.mark.parametrize(

@@ -85,3 +85,10 @@ def test_a_clearly_worse_build_changes_nothing_until_it_is_promoted(home, refit)
     expected = jumbled.filter(customer_id="c7").unique()["article_id"]
     assert sorted(item.article_id for item in recommender.history("c7").items) == sorted(expected)
     assert not home.held_back.exists()
+
+
+def test_an_export_that_was_held_back_is_no_yardstick_for_the_next(home):
+    rows = sales(DAYS + 3)
+    jumbled = [rows.head(-180).with_columns(pl.col("customer_id").shuffle(seed)) for seed in (0, 1)]
+    assert rebuild(home, pl.concat([*jumbled, rows.tail(180)])).against_live.verdict == "worse"
+    assert rebuild(home, sales(DAYS + 1)).name == home.live()

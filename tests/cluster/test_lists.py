@@ -15,7 +15,7 @@ def details(server, path, **options):
 
 def test_the_endpoint_export_and_python_agree(server, built, tmp_path):
     eventually(lambda: server.get("/readyz")["status"] == "ready", 30)
-    run("export", "personal", "--home", server.home, "--out", tmp_path / "personal.csv")
+    run("export", "personal", "--without-consent", "--home", server.home, "--out", tmp_path / "personal.csv")
     run("export", "complements", "--home", server.home, "--out", tmp_path / "tops.csv")
     personal, tops = predictions(tmp_path / "personal.csv"), predictions(tmp_path / "tops.csv")
     recommender = Recommender.open(server.home)

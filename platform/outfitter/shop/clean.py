@@ -59,6 +59,7 @@ class Shop:
     ratings: pl.DataFrame
     photos: list[str]
     has_catalogue: bool
+    asks_consent: bool = False
     left_out: Counter[str] = field(default_factory=Counter)
     remarks: list[str] = field(default_factory=list)
 
@@ -92,13 +93,24 @@ class Shop:
             with replacing(folder / f"{name}.parquet") as scratch:
                 getattr(self, name).write_parquet(scratch)
         facts = {"settings": self.settings.model_dump(), "photos": self.photos, "has_catalogue": self.has_catalogue}
-        write_text(folder / "shop.json", json.dumps(facts))
+        write_text(folder / "shop.json", json.dumps(facts | {"asks_consent": self.asks_consent}))
 
     @classmethod
     def load(cls, folder: Path) -> "Shop":
         facts = json.loads((folder / "shop.json").read_text("utf-8"))
         tables = {name: pl.read_parquet(folder / f"{name}.parquet", glob=False) for name in TABLES}
-        return cls(**facts | tables | {"settings": Settings.model_validate(facts["settings"])})
+        return cls(**facts | tables | {"settings": saved_settings(folder)})
+
+
+def saved_consent(folder: Path) -> tuple[pl.DataFrame, bool]:
+    """The customers' ids and consent, and whether that of anyone else may be assumed."""
+    customers = pl.read_parquet(folder / "customers.parquet", columns=list(CUSTOMER_COLUMNS), glob=False)
+    asked = json.loads((folder / "shop.json").read_text("utf-8")).get("asks_consent")
+    return customers, not asked and customers["consent"].all()
+
+
+def saved_settings(folder: Path) -> Settings:
+    return Settings.model_validate(json.loads((folder / "shop.json").read_text("utf-8"))["settings"])
 
 
 def renumbered(table: pl.DataFrame, kept: Array, *columns: str) -> pl.DataFrame:

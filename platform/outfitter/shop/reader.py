@@ -52,7 +52,7 @@ def read_shop(folder: Path) -> Shop:
         cause = f"{folder} has no articles: it needs rows in articles.csv or transactions.csv."
         raise OutfitterError(" ".join([cause, *remarks]))
     articles = clean_articles(listed, folder, settings, left_out, remarks)
-    customers = _customers(tables(CUSTOMERS), transactions, left_out)
+    customers = _customers(registered := tables(CUSTOMERS), transactions, left_out)
     article_ids = articles["article_id"]
     return Shop(
         settings=settings,
@@ -63,6 +63,7 @@ def read_shop(folder: Path) -> Shop:
         ratings=_ratings(tables(RATINGS), article_ids, settings, left_out),
         photos=[str(path) for path in picture_files(folder, "photos")],
         has_catalogue=bool(catalogue),
+        asks_consent=any("consent" in table.cells for table in registered),
         left_out=+left_out,
         remarks=remarks,
     )

@@ -1,0 +1,65 @@
+"""The catalogue in the shop's latest files. Its prices and availability hold whichever release answers."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from outfitter.settings import Settings
+from outfitter.shop.clean import saved_settings
+from outfitter_models.arrays import Array
+
+VECTORS = pl.Schema({"article_id": pl.String, "picture": pl.Binary, "text": pl.Binary})
+
+
+class Arrival(NamedTuple):
+    """An article that a release was built without. The vectors are float32, from the `encoders` named."""
+
+    fields: dict[str, Any]
+    encoders: str
+    picture: bytes
+    text: bytes
+
+
+class ShopCatalogue:
+    def __init__(self, articles: pl.DataFrame, settings: Settings, vectors: pl.DataFrame) -> None:
+        self.articles, self.settings, self.vectors = articles, settings, vectors
+        self.rows = {article_id: row for row, article_id in enumerate(articles["article_id"].to_list())}
+
+    @classmethod
+    def load(cls, shop_folder: Path) -> "ShopCatalogue":
+        tables = shop_folder / "tables"
+        articles = pl.read_parquet(tables / "articles.parquet", glob=False)
+        if (features := tables / "article_features.parquet").exists():
+            articles = articles.join(pl.read_parquet(features, glob=False), "article_id", "left", maintain_order="left")
+        has_vectors = (path := tables / "vectors.parquet").exists()
+        vectors = pl.read_parquet(path, glob=False) if has_vectors else pl.DataFrame(schema=VECTORS)
+        return cls(articles, saved_settings(tables), vectors)
+
+    def values(self, field: str, article_ids: Sequence[str]) -> list[Any]:
+        """What the file says. Of an article or field that it lacks, it says nothing, or "available"."""
+        if field not in self.articles:
+            return [None] * len(article_ids)
+        found = self.articles[field].gather(pl.Series(list(map(self.rows.get, article_ids)), dtype=pl.UInt32)).to_list()
+        return [value is not False for value in found] if field == "available" else found
+
+    def arrivals_since(self, known: pl.Series) -> dict[str, Arrival]:
+        """The articles that are not among those `known`."""
+        new = self.articles.filter(~pl.col("article_id").is_in(known.implode()))
+        vectors = new.select("article_id").join(self.vectors, "article_id", "left", maintain_order="left")
+        encoders = self.settings.encoders.fingerprint()
+        return {
+            article_id: Arrival(fields, encoders, picture or b"", text or b"")
+            for fields, (article_id, picture, text) in zip(new.iter_rows(named=True), vectors.iter_rows(), strict=True)
+        }
+
+
+def save_vectors(tables: Path, article_ids: pl.Series, pictures: Array, texts: Array, skip: Collection[str]) -> None:
+    """The encoders' vectors, with which earlier releases can offer the articles that are new to them."""
+    rows = [
+        (article_id, pictures[row].astype("<f4").tobytes(), texts[row].astype("<f4").tobytes())
+        for row, article_id in enumerate(article_ids.to_list())
+        if article_id not in skip
+    ]
+    pl.DataFrame(rows, VECTORS, orient="row").write_parquet(tables / "vectors.parquet")
