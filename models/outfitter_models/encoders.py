@@ -1,4 +1,4 @@
-"""Pretrained picture and text encoders, on the fastest path the processor has."""
+"""Pretrained picture encoders, on the fastest path the processor has."""
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -10,13 +10,13 @@ import torch
 from PIL import Image
 
 from outfitter_models.arrays import Array
-from outfitter_models.pictures import colour_histogram, framed
+from outfitter_models.pictures import WHITE, colour_histogram, framed
+from outfitter_models.timm_models import timm_model
 
 T = TypeVar("T")
 U = TypeVar("U")
 
 CPU = torch.device("cpu")
-MAX_TOKENS = 128
 
 
 def fastest_dtype(device: torch.device) -> torch.dtype:
@@ -49,10 +49,7 @@ class Backbone:
     def __init__(self, name: str, size: tuple[int, int], device: torch.device = CPU) -> None:
         import timm
 
-        # Transformers resample their position embeddings to the size once, when they load.
-        sized = timm.models.get_pretrained_cfg(name, allow_unregistered=True)
-        options = {"img_size": size} if sized and sized.fixed_input_size else {}
-        model = timm.create_model(name, pretrained=True, num_classes=0, **options)  # type: ignore[arg-type]
+        model = timm_model(name, size, pretrained=True)
         config = timm.data.resolve_model_data_config(model)  # type: ignore[attr-defined, no-untyped-call]
         self.size, self.device, self.dtype = size, device, fastest_dtype(device)
         self.model = model.eval().to(device, self.dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -73,6 +70,11 @@ class Backbone:
 class PictureEncoder(Backbone):
     """Turns a picture into the model's pooled features followed by a colour histogram."""
 
+    def __init__(self, name: str, size: tuple[int, int], device: torch.device = CPU) -> None:
+        super().__init__(name, size, device)
+        if not np.isfinite(self.encode([self.prepare(Image.new("RGB", size, WHITE))])).all():
+            raise ValueError("its vectors are not finite")
+
     def prepare(self, picture: Image.Image) -> tuple[Array, Array]:
         """The work that needs no model, so that it can run on another thread."""
         return np.asarray(framed(picture, self.size)), colour_histogram(picture)
@@ -83,24 +85,3 @@ class PictureEncoder(Backbone):
         pixels, colours = zip(*prepared, strict=True)
         features = self.model(self.normalised(np.stack(pixels)))
         return np.hstack([features.float().cpu().numpy(), np.stack(colours)])
-
-
-class TextEncoder:
-    """Any Hugging Face text encoder, averaged over tokens."""
-
-    def __init__(self, name: str, device: torch.device = CPU) -> None:
-        import transformers
-
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
-        self.device = device
-        self.tokenizer = transformers.AutoTokenizer.from_pretrained(name)
-        self.model = transformers.AutoModel.from_pretrained(name, dtype=fastest_dtype(device)).to(device).eval()
-
-    @torch.inference_mode()
-    def encode(self, texts: Sequence[str]) -> Array:
-        """Shape (texts, features). Texts of like length waste the least on padding."""
-        tokens = self.tokenizer(list(texts), padding=True, truncation=True, max_length=MAX_TOKENS, return_tensors="pt")
-        states = self.model(**tokens.to(self.device)).last_hidden_state.float()
-        mask = tokens["attention_mask"].unsqueeze(2)
-        return np.asarray(((states * mask).sum(1) / mask.sum(1)).cpu().numpy())

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from PIL import Image, ImageOps
+from PIL import Image
 from scipy import ndimage
 from torch import Tensor
 from torch.nn import functional
@@ -23,7 +23,7 @@ from outfitter_models.parser_networks import (
     UPSCALE,
     Head,
 )
-from outfitter_models.pictures import WHITE
+from outfitter_models.pictures import WHITE, shrunk
 
 SLOT_OF_CLASS = {
     TOP: catalogue.TOP,
@@ -156,7 +156,7 @@ def _along_edges(chances: Tensor, colours: Tensor) -> Tensor:
 
 def at_most_photo_size(photo: Image.Image) -> Image.Image:
     """More pixels would make neither the mask nor the garments' features any better."""
-    return ImageOps.contain(photo, (PHOTO_SIDE, PHOTO_SIDE)) if max(photo.size) > PHOTO_SIDE else photo
+    return shrunk(photo, PHOTO_SIDE)
 
 
 def garments_in(photo: Image.Image, mask: Array) -> Iterator[Garment]:

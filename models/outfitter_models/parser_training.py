@@ -18,7 +18,7 @@ ADAPTING_SHARE = 0.4
 
 
 def untrained_parser(seed: int) -> Parser:
-    with torch.random.fork_rng():
+    with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
         parser = Parser(Head())
     for adapter in parser.head.adapters:
@@ -32,7 +32,8 @@ def fit_parser(
     """`masks` hold the user's own labels, and `classes` maps those to the parser's."""
     class_of = torch.tensor(classes, device=parser.backbone.device).long()
     tokens, colours = _in_batches(len(photos), lambda span: parser.views(photos[span]))
-    with torch.random.fork_rng():
+    # By default this wakes every GPU, even one that PyTorch cannot use.
+    with torch.random.fork_rng(devices=[class_of.device] if class_of.is_cuda else []):
         torch.manual_seed(seed)
         _fit_head(parser, tokens, colours, two_views(_resized(masks, MASK_SIZE, class_of.device)), class_of, epochs)
 

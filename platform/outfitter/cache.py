@@ -27,7 +27,10 @@ def digest(content: bytes) -> str:
 
 @dataclass(frozen=True)
 class Cache:
-    """A folder of Parquet shards with a `key` column. Shards are only ever added, so writers need no lock."""
+    """A folder of Parquet shards with a `key` column. Shards are only ever added, so writers need no lock.
+
+    A row with a `problem` records a failure, which a later result for the same key overrides.
+    """
 
     folder: Path
 
@@ -40,16 +43,33 @@ class Cache:
             rows.write_parquet(scratch)
 
     def missing(self, keys: Iterable[str]) -> list[str]:
-        shards = self._scan()
-        return sorted(set(keys) - (set() if shards is None else set(shards.select("key").collect()["key"])))
+        """The keys with no result. A failure is none: its cause may have passed."""
+        return sorted(set(keys) - self._keys(failed=False))
+
+    def failed(self, keys: Iterable[str]) -> list[str]:
+        """The missing keys that have been tried."""
+        return self.missing(self._keys(failed=True).intersection(keys))
 
     def get(self, keys: pl.Series) -> pl.DataFrame:
-        """One row for each key, in order; all null for a key that is null."""
+        """One row for each key, in order: a result, or else a failure; all null for a key that is null."""
         shards = self._scan()
         assert shards is not None, "nothing has been cached"
-        found = shards.filter(pl.col("key").is_in(keys.drop_nulls().implode())).unique("key", keep="first").collect()
-        return keys.alias("key").to_frame().join(found, on="key", how="left", maintain_order="left")
+        found = shards.filter(pl.col("key").is_in(keys.drop_nulls().implode()))
+        best = found.sort(_has_problem(shards), maintain_order=True).unique("key", keep="first").collect()
+        return keys.alias("key").to_frame().join(best, on="key", how="left", maintain_order="left")
+
+    def _keys(self, failed: bool) -> set[str]:
+        shards = self._scan()
+        return (
+            set()
+            if shards is None
+            else set(shards.filter(_has_problem(shards) == failed).select("key").collect()["key"])
+        )
 
     def _scan(self) -> pl.LazyFrame | None:
         shards = sorted(self.folder.glob("*.parquet"))
         return pl.scan_parquet(shards, glob=False) if shards else None
+
+
+def _has_problem(shards: pl.LazyFrame) -> pl.Expr:
+    return pl.col("problem").is_not_null() if "problem" in shards.collect_schema() else pl.repeat(False, pl.len())

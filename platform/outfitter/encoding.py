@@ -1,12 +1,13 @@
 """Encoding a shop's pictures and descriptions: only what the cache lacks, sharded over workers."""
 
+import io
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
+from itertools import compress, islice
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,16 +17,17 @@ import torch
 from PIL import Image
 
 from outfitter.cache import Cache, digest
-from outfitter.errors import OutfitterError
+from outfitter.failures import loading
 from outfitter.progress import log
 from outfitter.settings import Encoders
 from outfitter.workers import Workers
 from outfitter_models.arrays import Array, spans
-from outfitter_models.encoders import CPU, PictureEncoder, TextEncoder, batch_size, prefetched
+from outfitter_models.encoders import CPU, PictureEncoder, batch_size, prefetched
 from outfitter_models.parser import PHOTO_SIDE, Parser, at_most_photo_size, garments_in
 from outfitter_models.parser_networks import Head
 from outfitter_models.pictures import PictureError, open_picture
 from outfitter_models.team import Team
+from outfitter_models.text_encoders import TextEncoder
 
 SHARD_BATCHES = 16
 PROGRESS_EVERY_S = 30
@@ -33,33 +35,34 @@ RESULTS = pl.Schema({"vector": pl.List(pl.Float32), "slots": pl.List(pl.Int8), "
 
 T = TypeVar("T")
 
+# Maps a content key to a path or a text.
+Inputs = Mapping[str, str]
 # Given a device, an encoder yields one table of results for each batch of inputs.
-Encoder = Callable[[torch.device, Sequence[Sequence[str]]], Iterator[pl.DataFrame]]
+Encoder = Callable[[torch.device, Sequence[Inputs]], Iterator[pl.DataFrame]]
 
 
 @dataclass(frozen=True)
 class Task:
-    """One kind of encoding. `inputs` maps a content key to a path or a text."""
+    """One kind of encoding."""
 
     name: str
     model: str
     cache: Cache
     encoder: Encoder
-    inputs: Mapping[str, str]
+    inputs: Inputs
 
 
-def picture_task(encoders: Encoders, paths: Mapping[str, str]) -> Task:
+def picture_task(encoders: Encoders, paths: Inputs) -> Task:
     cache = Cache.of("pictures", encoders.picture, encoders.picture_size)
     return Task("pictures", encoders.picture, cache, partial(_encode_pictures, encoders), paths)
 
 
-def text_task(encoders: Encoders, texts: Mapping[str, str]) -> Task:
-    return Task(
-        "descriptions", encoders.text, Cache.of("texts", encoders.text), partial(_encode_texts, encoders), texts
-    )
+def text_task(encoders: Encoders, texts: Inputs) -> Task:
+    cache = Cache.of("texts", *encoders.text_terms())
+    return Task("descriptions", encoders.text, cache, partial(_encode_texts, encoders), texts)
 
 
-def photo_task(encoders: Encoders, paths: Mapping[str, str]) -> Task:
+def photo_task(encoders: Encoders, paths: Inputs) -> Task:
     with loading(str(encoders.parser)):
         head = digest(b"".join(weights.numpy().tobytes() for weights in load_head(encoders).state_dict().values()))
     cache = Cache.of("photos", head, encoders.picture, encoders.picture_size)
@@ -68,6 +71,10 @@ def photo_task(encoders: Encoders, paths: Mapping[str, str]) -> Task:
 
 def load_head(encoders: Encoders) -> Head:
     return Head.load(Path(encoders.parser) if encoders.parser else None)
+
+
+def load_text_encoder(encoders: Encoders, device: torch.device = CPU) -> TextEncoder:
+    return TextEncoder(encoders.text, encoders.text_pooling == "own", encoders.text_prefix, device)
 
 
 def file_keys(paths: Sequence[str | None]) -> pl.Series:
@@ -87,8 +94,9 @@ def file_keys(paths: Sequence[str | None]) -> pl.Series:
 
 def fill_caches(tasks: Sequence[Task], workers: Workers) -> None:
     """Run all tasks as one job, because starting one is slow; with nothing to do, start none."""
-    due = [task for task in tasks if task.cache.missing(task.inputs)]
+    due = [task for task in map(_without_bad_files, tasks) if task.cache.missing(task.inputs)]
     for task in due:
+        # An encoder tries itself as it loads, so one that cannot work fails here, before the job starts.
         with loading(task.model):
             next(task.encoder(CPU, []), None)
     if due:
@@ -105,16 +113,31 @@ def vectors_of(rows: pl.DataFrame) -> Array:
     return vectors
 
 
-@contextmanager
-def loading(model: str) -> Iterator[None]:
+def _without_bad_files(task: Task) -> Task:
+    """Files that failed before are tried here first, so that those which still fail start no job."""
+
+    def still_fails(key: str) -> bool:
+        try:
+            _read_picture(key, task.inputs[key], side=32)
+        except PictureError:
+            return True
+        return False
+
+    failed = task.cache.failed(task.inputs)
+    with ThreadPoolExecutor() as pool:
+        bad = set(compress(failed, pool.map(still_fails, failed)))
+    return replace(task, inputs={key: value for key, value in task.inputs.items() if key not in bad})
+
+
+def _read_picture(key: str, path: str, side: int) -> Image.Image:
+    """Decode the very bytes that `key` names, or another picture's vector would be cached under it."""
     try:
-        yield
-    except (OSError, RuntimeError, ValueError, KeyError, TypeError) as error:
-        cause = str(error).strip().splitlines()[0]
-        raise OutfitterError(
-            f"The encoder {model} could not be loaded: {cause}\nCheck its name under [encoders] in outfitter.toml. "
-            "Its first use needs a connection to huggingface.co."
-        ) from error
+        content = Path(path).read_bytes()
+    except OSError as error:
+        raise PictureError(str(error)) from error
+    if digest(content) != key:
+        raise PictureError("it changed during the build")
+    return open_picture(io.BytesIO(content), side)
 
 
 def _encode_share(tasks: Sequence[Task], team: Team) -> None:
@@ -123,23 +146,19 @@ def _encode_share(tasks: Sequence[Task], team: Team) -> None:
         keys = task.cache.missing(key for key in task.inputs if int(key[:8], 16) % team.size == team.rank)
         keys.sort(key=lambda key: len(task.inputs[key]))
         batches = [keys[span] for span in spans(len(keys), batch_size(team.device))]
-        results = task.encoder(team.device, [[task.inputs[key] for key in batch] for batch in batches])
+        results = task.encoder(team.device, [{key: task.inputs[key] for key in batch} for batch in batches])
         for span in spans(len(batches), SHARD_BATCHES):
             shard = pl.concat(islice(results, span.stop - span.start))
             task.cache.add(shard.with_columns(key=pl.Series([key for batch in batches[span] for key in batch])))
 
 
-def _encode_pictures(
-    encoders: Encoders, device: torch.device, batches: Sequence[Sequence[str]]
-) -> Iterator[pl.DataFrame]:
+def _encode_pictures(encoders: Encoders, device: torch.device, batches: Sequence[Inputs]) -> Iterator[pl.DataFrame]:
     encoder = PictureEncoder(encoders.picture, encoders.picture_size, device)
     for pictures, problems in _decoded(batches, max(encoder.size), encoder.prepare):
         yield _results(problems, encoder.encode(pictures) if pictures else [], [[]] * len(pictures))
 
 
-def _encode_photos(
-    encoders: Encoders, device: torch.device, batches: Sequence[Sequence[str]]
-) -> Iterator[pl.DataFrame]:
+def _encode_photos(encoders: Encoders, device: torch.device, batches: Sequence[Inputs]) -> Iterator[pl.DataFrame]:
     """A photo's `vector` is those of its garments, end to end, in the order of its `slots`."""
     parser, encoder = (
         Parser(load_head(encoders), device),
@@ -153,15 +172,15 @@ def _encode_photos(
 
 
 def _decoded(
-    batches: Sequence[Sequence[str]], side: int, prepare: Callable[[Image.Image], T]
+    batches: Sequence[Inputs], side: int, prepare: Callable[[Image.Image], T]
 ) -> Iterator[tuple[list[T], list[str | None]]]:
     """For each batch, the pictures that could be read and every file's problem, decoded while the model works."""
 
-    def decode(paths: Sequence[str]) -> tuple[list[T], list[str | None]]:
+    def decode(paths: Inputs) -> tuple[list[T], list[str | None]]:
         pictures, problems = [], list[str | None]()
-        for path in paths:
+        for key, path in paths.items():
             try:
-                pictures.append(prepare(open_picture(Path(path), side)))
+                pictures.append(prepare(_read_picture(key, path, side)))
                 problems.append(None)
             except PictureError as error:
                 problems.append(str(error))
@@ -177,10 +196,10 @@ def _results(problems: list[str | None], vectors: Iterable[Array], slots: list[l
     return pl.DataFrame({"vector": vector, "slots": [worn for _, worn in rows], "problem": problems}, RESULTS)
 
 
-def _encode_texts(encoders: Encoders, device: torch.device, batches: Sequence[Sequence[str]]) -> Iterator[pl.DataFrame]:
-    encoder = TextEncoder(encoders.text, device)
+def _encode_texts(encoders: Encoders, device: torch.device, batches: Sequence[Inputs]) -> Iterator[pl.DataFrame]:
+    encoder = load_text_encoder(encoders, device)
     for batch in batches:
-        yield pl.DataFrame({"vector": pl.Series(encoder.encode(batch)).cast(pl.List(pl.Float32))})
+        yield pl.DataFrame({"vector": pl.Series(encoder.encode(list(batch.values()))).cast(pl.List(pl.Float32))})
 
 
 @contextmanager

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from outfitter.encoding import loading
 from outfitter.errors import OutfitterError
+from outfitter.failures import loading
 from outfitter.files import replacing
 from outfitter.progress import log, step
 from outfitter.shop.articles import picture_files
@@ -14,7 +14,7 @@ from outfitter_models.arrays import Array, spans
 from outfitter_models.parser import BACKBONE, SIZE, Parser
 from outfitter_models.parser_networks import BOTTOM, CLASSES, FULL_BODY, OUTERWEAR, TOP, Head
 from outfitter_models.parser_training import fit_parser, overlaps, untrained_parser
-from outfitter_models.pictures import MAX_PIXELS, PictureError, open_picture
+from outfitter_models.pictures import MAX_PIXELS, PictureError, decoding, open_picture
 
 HELD_OUT_EVERY = 5
 MIN_MASKS = 10
@@ -77,7 +77,7 @@ def train_parser(folder: Path, out: Path, epochs: int, seed: int) -> dict[str, f
         try:
             photos.append(open_picture(path, max(SIZE)))
             truths.append(_read_mask(masks[path.stem], classes, photos[-1].size))
-        except (PictureError, OSError) as error:
+        except PictureError as error:
             raise OutfitterError(f"{path} or its mask cannot be read: {error}") from error
 
     training = [i for i in range(len(paths)) if i % HELD_OUT_EVERY]
@@ -105,7 +105,7 @@ def _classes(labels: Path) -> Array:
 
 
 def _read_mask(path: Path, classes: Array, size: tuple[int, int]) -> Array:
-    with Image.open(path) as mask:
+    with decoding(path) as mask:
         values = np.asarray(mask.resize(size, Image.Resampling.NEAREST))
     if values.ndim != 2 or values.max() >= len(classes):
         raise OutfitterError(f"{path} must have one channel, with values from 0 to {len(classes) - 1}")

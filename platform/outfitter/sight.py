@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from outfitter.encoding import load_head, loading
+from outfitter.encoding import load_head, load_text_encoder
 from outfitter.errors import OutfitterError
+from outfitter.failures import loading
 from outfitter.model import Model
 from outfitter.names import AUDIENCES, SLOTS, Audience, Slot
 from outfitter.queries import Seen
@@ -18,7 +19,7 @@ from outfitter.stock import Range
 from outfitter_models.arrays import Array, nearest, unit
 from outfitter_models.catalogue import NO_SLOT
 from outfitter_models.content import PICTURE
-from outfitter_models.encoders import PictureEncoder, TextEncoder
+from outfitter_models.encoders import PictureEncoder
 from outfitter_models.parser import Garment, Parser, at_most_photo_size, garments_in
 from outfitter_models.pictures import MAX_PIXELS, PictureError, open_picture
 
@@ -38,7 +39,7 @@ class Sight:
     def __init__(self) -> None:
         self.lock = threading.Lock()
         self._pictures = cache(lambda encoders: PictureEncoder(encoders.picture, encoders.picture_size))
-        self._texts = cache(lambda encoders: TextEncoder(encoders.text))
+        self._texts = cache(load_text_encoder)
         self._parser = cache(lambda encoders: Parser(load_head(encoders)))
 
     def encode_pictures(self, encoders: Encoders, pictures: list[Image.Image]) -> Array:

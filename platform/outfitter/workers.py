@@ -15,6 +15,8 @@ import torch
 
 from outfitter.cluster import cluster, is_external, keeping_signal_handlers
 from outfitter.errors import OutfitterError
+from outfitter.failures import first_line
+from outfitter.progress import log
 from outfitter_models.team import Checkpoint, Team
 
 T = TypeVar("T")
@@ -31,7 +33,10 @@ class Workers(Protocol):
 
 class InProcess:
     def run(self, work: Callable[[Team], T]) -> T:
-        return work(Team(device=torch.device("cuda" if torch.cuda.is_available() else "cpu")))
+        problem = gpu_problem()
+        if problem and torch.cuda.is_available():
+            log.warning("Using the CPU: PyTorch cannot use this machine's GPU. %s", problem)
+        return work(Team(device=torch.device("cpu" if problem else "cuda")))
 
 
 class RayWorkers(ExitStack):
@@ -40,6 +45,7 @@ class RayWorkers(ExitStack):
     def __init__(self, storage: Path, count: int | None = None) -> None:
         super().__init__()
         self.storage, self.count, self.connected = storage, count, False
+        self.gpus_work: bool | None = None
 
     def run(self, work: Callable[[Team], T]) -> T:
         if not self.connected:
@@ -57,7 +63,7 @@ class RayWorkers(ExitStack):
         trainer = TorchTrainer(
             partial(_on_worker, ray.put(work)),
             torch_config=None if is_external() else FileRendezvous(folder=str(self.storage / name)),
-            scaling_config=train.ScalingConfig(**scaling(self.count, _free_resources())),
+            scaling_config=train.ScalingConfig(**scaling(self.count, self._usable_resources())),
             run_config=train.RunConfig(
                 name=name,
                 storage_path=str(self.storage),
@@ -72,6 +78,48 @@ class RayWorkers(ExitStack):
             raise OutfitterError(f"A Ray Train job failed {RETRIES + 1} times. {error}") from error
         finally:
             shutil.rmtree(self.storage / name, ignore_errors=True)
+
+    def _usable_resources(self) -> list[dict[str, float]]:
+        """Each node's free resources. Ray counts a GPU whether or not PyTorch can use it."""
+        from ray._private.state import available_resources_per_node
+
+        nodes = available_resources_per_node()
+        if self.gpus_work is None and (with_gpus := [node for node, free in nodes.items() if free.get("GPU", 0) >= 1]):
+            problems = _gpu_problems(with_gpus)
+            for host, problem in problems.items():
+                log.warning("Using the CPU: Ray counts a GPU on %s, but PyTorch cannot use it. %s", host, problem)
+            self.gpus_work = not problems
+        return [free if self.gpus_work else free | {"GPU": 0} for free in nodes.values()]
+
+
+def gpu_problem() -> str | None:
+    """Why this process cannot compute on a CUDA device. Only a real operation shows that the build suits the card."""
+    try:
+        torch.ones(1, device="cuda").add(1).item()
+    except (RuntimeError, AssertionError) as error:
+        return first_line(error)
+    return None
+
+
+def _gpu_problems(nodes: Sequence[str]) -> dict[str, str]:
+    """By host name. Each node is asked, because its driver and its PyTorch need not be this process's."""
+    import ray
+    from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+    probe: Any = ray.remote(num_cpus=0, num_gpus=1, max_retries=0)(gpu_problem)
+    answers = {
+        node: probe.options(scheduling_strategy=NodeAffinitySchedulingStrategy(node, soft=False)).remote()
+        for node in nodes
+    }
+    hosts, problems = {node["NodeID"]: node["NodeManagerHostname"] for node in ray.nodes()}, {}
+    for node, answer in answers.items():
+        try:
+            problem = ray.get(answer)
+        except ray.exceptions.RayError as error:
+            problem = first_line(error)
+        if problem:
+            problems[hosts[node]] = problem
+    return problems
 
 
 def scaling(count: int | None, nodes: Sequence[Mapping[str, float]]) -> dict[str, Any]:
@@ -91,18 +139,15 @@ def scaling(count: int | None, nodes: Sequence[Mapping[str, float]]) -> dict[str
     return {"num_workers": count, "use_gpu": gpus > 0, "resources_per_worker": {"CPU": cores, "GPU": min(gpus, 1)}}
 
 
-def _free_resources() -> list[dict[str, float]]:
-    from ray._private.state import available_resources_per_node
-
-    return list(available_resources_per_node().values())
-
-
 def _on_worker(work: Any) -> None:
     import ray
     import ray.train.torch
 
     context = ray.train.get_context()
     rank = context.get_world_rank()
+    if not ray.get_gpu_ids():
+        # Parts of PyTorch wake every GPU in sight, and fail on one that it cannot use.
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
     torch.set_num_threads(int(os.environ.get("OMP_NUM_THREADS", "1")))
 
     def save(state: Checkpoint) -> None:
