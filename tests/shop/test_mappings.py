@@ -24,7 +24,7 @@ def test_a_column_mapping_that_does_nothing_is_reported(tmp_path):
     assert "[columns.outfits] in outfitter.toml is not used" in notes.about_shop(shop)[0]
 
 
-@pytest.mark.parametrize("name", ["outfits.json", "transactions.xlsx", "articles (1).csv", "Orders.CSV.gz", "ratings"])
+@pytest.mark.parametrize("name", ["outfits.json", "transactions.xls", "articles (1).csv", "Orders.CSV.gz", "ratings"])
 def test_a_table_that_is_not_read_is_named(tmp_path, name):
     for file in (name, "README.md", ".articles.csv", "~$articles.xlsx"):
         (tmp_path / file).touch()

@@ -77,7 +77,8 @@ def _about_files(folder: Path, files: Mapping[str, list[Path]], settings: Settin
     ]
     if unread := unread_files(folder, files, [path for paths in files.values() for path in paths]):
         remarks.append(
-            f"Not read: {', '.join(unread)}. A table is a .csv, .tsv or .parquet file named one of {', '.join(files)}."
+            f"Not read: {', '.join(unread)}. "
+            f"A table is a .csv, .tsv, .xlsx or .parquet file named one of {', '.join(files)}."
         )
     return remarks
 

@@ -3,7 +3,7 @@
 import gzip
 import re
 import zlib
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -13,12 +13,13 @@ import polars as pl
 
 from outfitter.errors import OutfitterError
 from outfitter.shop.delimited import FOOTER, IS_FOOTER, ROW, DelimitedFile
+from outfitter.shop.workbook import Rows, sheets
 
-SUFFIXES = (".csv", ".csv.gz", ".tsv", ".tsv.gz", ".parquet")
+SUFFIXES = (".csv", ".csv.gz", ".tsv", ".tsv.gz", ".parquet", ".xlsx")
 SEPARATORS = ",;\t|"
 HEADER_WITHIN_LINES = 20
 OTHER_TABLE_SUFFIXES = {
-    *(".json", ".jsonl", ".ndjson", ".xml", ".xlsx", ".xlsm", ".xls", ".ods", ".numbers"),
+    *(".json", ".jsonl", ".ndjson", ".xml", ".xlsm", ".xls", ".ods", ".numbers"),
     *(".feather", ".arrow", ".avro", ".orc", ".sqlite", ".db", ".sql", ".zip"),
 }
 
@@ -116,8 +117,9 @@ def read_table(path: Path, layout: Layout, renames: Mapping[str, str]) -> Table:
             f"outfitter.toml names {unknown[0]} under [columns.{layout.name}], where the columns are "
             f"{', '.join(layout.columns)}."
         )
+    read = {".parquet": _read_parquet, ".xlsx": _read_workbook}.get(path.suffix.lower(), _read_delimited)
     try:
-        table = (_read_parquet if path.suffix.lower() == ".parquet" else _read_delimited)(path, layout, renames)
+        table = read(path, layout, renames)
     except (pl.exceptions.PolarsError, OSError, EOFError, UnicodeError, zlib.error) as error:
         cause = str(error).strip().splitlines()[0]
         hint = ". Save it as UTF-8." if "utf-8" in cause.lower() else ""
@@ -135,9 +137,32 @@ def _read_parquet(path: Path, layout: Layout, renames: Mapping[str, str]) -> Tab
     return Table(path, _cells(rows.with_row_index(ROW, 1), sources, layout))
 
 
+def _read_workbook(path: Path, layout: Layout, renames: Mapping[str, str]) -> Table:
+    rows, number = _find_sheet(path, _known_keys(layout, renames))
+    headers, body = rows[number - 1], rows[number:]
+    positions = _name_columns(path, headers, layout, renames)
+    columns = {str(position): [row[position] for row in body] for position in positions.values()}
+    frame = pl.LazyFrame(columns, dict.fromkeys(columns, pl.String)).with_row_index(ROW, number + 1)
+    return Table(path, _cells(frame, {name: str(position) for name, position in positions.items()}, layout))
+
+
+def _find_sheet(path: Path, known: set[str]) -> tuple[Rows, int]:
+    """The sheet, and the number of its row, that give the most known column names."""
+    found = []
+    for name, rows in sheets(path):
+        merits = [(_count_known(row, known), any(row)) for row in rows[:HEADER_WITHIN_LINES]]
+        found.append((max(merits)[0], name, rows, merits.index(max(merits)) + 1))
+    if not found:
+        raise OutfitterError(f"{path} is empty. It needs at least a header.")
+    most, _, rows, number = max(found, key=lambda sheet: sheet[0])
+    if most and len(twins := [name for count, name, *_ in found if count == most]) > 1:
+        raise OutfitterError(f"{path} has this table on the sheets {' and '.join(twins)}. Keep one sheet in a file.")
+    return rows, number
+
+
 def _read_delimited(path: Path, layout: Layout, renames: Mapping[str, str]) -> Table:
     with _open(path) as file:
-        separator, line = _find_header(file, {_key(renames.get(name, name)) for name in layout.columns})
+        separator, line = _find_header(file, _known_keys(layout, renames))
         delimited = DelimitedFile(path, file, separator, line)
         positions = _name_columns(path, delimited.headers, layout, renames)
         sources = {name: str(position) for name, position in positions.items()}
@@ -176,6 +201,14 @@ def _key(header: str) -> str:
     return re.sub(r"[\W_]", "", header.lower())
 
 
+def _known_keys(layout: Layout, renames: Mapping[str, str]) -> set[str]:
+    return {_key(renames.get(name, name)) for name in layout.columns}
+
+
+def _count_known(cells: Iterable[str], known: set[str]) -> int:
+    return len(known & set(map(_key, cells)))
+
+
 def _find_header(file: TextIO, known: set[str]) -> tuple[str, int]:
     """The separator and line number that give the most known column names. The file is left at that line."""
     lines = list(islice(file, HEADER_WITHIN_LINES))
@@ -183,7 +216,7 @@ def _find_header(file: TextIO, known: set[str]) -> tuple[str, int]:
     def merit(choice: tuple[str, int]) -> tuple[int, int, int]:
         separator, number = choice
         cells = lines[number - 1].split(separator)
-        return len(known & set(map(_key, cells))), -number, len(cells)
+        return _count_known(cells, known), -number, len(cells)
 
     choices = [(separator, number) for number in range(1, len(lines) + 1) for separator in SEPARATORS]
     separator, number = max(choices, key=merit, default=(",", 1))

@@ -19,6 +19,9 @@ DECIMAL_COMMA = r"^(-?\d+),(\d{1,2}|\d{4,})$"
 def dates(table: Table, column: str, settings: Settings) -> pl.Series:
     def parse(texts: pl.Series) -> pl.Series:
         days, ambiguous = read_dates(texts, settings.date_format)
+        if table.separator is None:
+            # A workbook's or a Parquet file's own dates come as ISO, whatever the format of those written as text.
+            days = days.fill_null(_as_dates(texts.str.replace(TIME_OF_DAY, ""), "%Y-%m-%d"))
         table.refuse_values(ambiguous, column, AMBIGUOUS_DATE)
         return days
 
@@ -67,7 +70,9 @@ def numbers(table: Table, column: str, settings: Settings) -> pl.Series:
         by_mark = {".": _as_numbers(bare, ".", ","), ",": _as_numbers(bare, ",", ".")}
         point, comma = by_mark.values()
         mark = settings.decimal_mark or ("," if comma.null_count() < point.null_count() else ".")
-        if not settings.decimal_mark and comma.null_count() == point.null_count():
+        if table.separator is None and not bare.str.contains(",").any():
+            mark = "."  # A workbook's or a Parquet file's own numbers, which no setting describes.
+        elif not settings.decimal_mark and comma.null_count() == point.null_count():
             # With nothing else to go by, 1.234 is a decimal only where commas separate the columns.
             doubtful = (point != comma) & (bare.str.contains(",") | (table.separator == ";"))
             table.refuse_values(
