@@ -21,7 +21,7 @@ article = Entity(name="article", join_keys=["article_id"], value_type=ValueType.
 
 customer_history = FeatureView(
     name="customer_history",
-    description="A customer's latest 1,000 entries in the shop's files, packed, and their attributes as JSON.",
+    description="A customer's latest entries in the shop's files, packed, and their attributes as JSON.",
     entities=[customer],
     schema=[CUSTOMER_ID, Field(name="history", dtype=Bytes), Field(name="attributes", dtype=String)],
     source=_snapshots("customer_history"),
@@ -29,7 +29,7 @@ customer_history = FeatureView(
 
 customer_recent = FeatureView(
     name="customer_recent",
-    description="A customer's latest 1,000 entries in the journal of events, packed. Written online only.",
+    description="A customer's latest entries in the journal of events, packed. Written online only.",
     entities=[customer],
     schema=[CUSTOMER_ID, Field(name="recent", dtype=Bytes)],
     source=_snapshots("customer_recent"),
@@ -37,10 +37,11 @@ customer_recent = FeatureView(
 
 article_sales = FeatureView(
     name="article_sales",
-    description="How an article and its product have been selling.",
+    description="How an article and its product have been selling. A release holds its present values.",
     entities=[article],
     schema=[ARTICLE_ID, *(Field(name=name, dtype=Float32) for name in SALES_FEATURES)],
     source=_snapshots("article_sales"),
+    online=False,
 )
 
 OUTFITTER_VIEWS = [customer_history, customer_recent, article_sales]

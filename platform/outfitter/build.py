@@ -15,6 +15,7 @@ from outfitter.embeddings import Embeddings, embed
 from outfitter.eraser import finish_erasures
 from outfitter.errors import OutfitterError
 from outfitter.evidence import Evidence
+from outfitter.feature_apply import last_applied
 from outfitter.files import storing
 from outfitter.fitting import fit
 from outfitter.home import Home
@@ -27,7 +28,7 @@ from outfitter.publishing import publish
 from outfitter.release import Manifest, Release, next_name
 from outfitter.shop import Shop, day_number, day_of, read_shop
 from outfitter.shop.clean import CUSTOMER_COLUMNS
-from outfitter.shop_catalogue import save_vectors
+from outfitter.shop_catalogue import save_features, save_vectors
 from outfitter.shortlists import Prepared
 from outfitter.signature import Signature
 from outfitter.snapshots import SnapshotWriter
@@ -98,8 +99,11 @@ def _make_release(home: Home, files: Shop, shop: Shop, horizon: int | None, team
         comparison = against_live(home, evidence, holdout_model)
     with step("Writing the release"):
         moment = evidence.moment(shop.now, model.stylist)
-        snapshots.write_present(moment.market)
+        sales = own.sales_at(snapshots.write_present(moment.market), shop.articles["article_id"], shop.now)
+        moment.market.features[:, : sales.shape[1]] = sales
         _save_tables(home, files, traits, embeddings)
+        if names := last_applied(home).attributes:
+            save_features(home.scratch / "shop" / "tables", own.article_attributes(files.articles, names, shop.now))
         manifest = Manifest(
             name=next_name(home),
             built=datetime.now(UTC),

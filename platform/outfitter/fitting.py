@@ -1,6 +1,6 @@
 """From a shop's evidence to fitted models. Builds and evaluation folds both fit through here."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -41,14 +41,10 @@ def fit(
     horizon: int,
     workers: Workers,
     seen: Callable[[Market, Array], None] = lambda *_: None,
-    features: Collection[str] | None = None,
 ) -> Fitted:
-    """`seen` is given the market and the customers that the ranker learned from at each training cut-off.
-
-    `features` are those of `evidence.feature_names` that the personal ranker may read; by default, all.
-    """
+    """`seen` is given the market and the customers that the ranker learned from at each training cut-off."""
     shop, pairs, seed = evidence.shop, evidence.pairs, evidence.shop.settings.seed
-    histories = evidence.everyone.histories
+    histories, names = evidence.everyone.histories, evidence.feature_names
     cutoffs = personal_training.plan_cutoffs(histories, shop.customers.height, shop.days, horizon, seed)
 
     # The rankers must meet CRAFT's output on pairs that it never saw, so early networks are trained without some
@@ -86,10 +82,11 @@ def fit(
             )
 
     with step("Training the rankers"):
-        choice = personal_training.choose_ranker(cutoffs, examples, evidence.feature_names, seed, features)
+        choice = personal_training.choose_ranker(
+            cutoffs, examples, names, seed, set(names) - set(evidence.own.unlisted)
+        )
         blend = complement_training.fit_blend(blend_examples, seed)
 
-    names = evidence.feature_names
     read = tuple(names[column] for column in choice.ranker.columns)
     inputs = Inputs(slots=SLOTS, sources=SOURCE_NAMES, ranker_features=read, blend_features=BLEND_FEATURES)
     summary = Summary(

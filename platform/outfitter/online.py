@@ -7,16 +7,14 @@ from pathlib import Path
 
 import polars as pl
 
-from outfitter import erasure, online_state, shop_folders, snapshots
+from outfitter import erasure, online_state, own_views, shop_folders, snapshots
 from outfitter.errors import UnavailableError
 from outfitter.home import Home
 from outfitter.journal import EventLog
 from outfitter.journals import open_events
 from outfitter.live_changes import remove_erased_from
 from outfitter.online_state import MARKER, UPDATING, State
-from outfitter.own_features import OwnFeatures
 from outfitter.packing import packed_recent
-from outfitter.shop import day_number
 from outfitter.store import WRITE_TIMEOUT_S, OnlineStore
 from outfitter_models.arrays import spans
 
@@ -48,7 +46,7 @@ def adopting(home: Home, folder: Path) -> Iterator[None]:
         state, epoch = online_state.state(store), store.epoch()
         if state is State.WHOLE:
             online_state.mark(store, UPDATING, epoch)
-            _load_own_views(home, store, folder)
+            own_views.load(home, store, folder)
             _write_histories(store, folder, _changed(home.shop, folder))
         else:
             _write_all(store, folder, state)
@@ -83,7 +81,7 @@ def _write_all(store: OnlineStore, folder: Path, state: State) -> int:
     strays = remove_erased(home, store).to_frame().lazy().join(present, "customer_id", "anti").collect()
     _write_histories(store, folder, strays)
     written = _write_histories(store, folder)
-    _load_own_views(home, store, folder)
+    own_views.load(home, store, folder)
     with closing(open_events(home)) as events:
         customer_ids = events.customers()
         for span in spans(len(customer_ids), BATCH):
@@ -121,18 +119,6 @@ def _write_histories(store: OnlineStore, folder: Path, only: pl.DataFrame | None
 
 def _recent(home: Home, events: EventLog, customer_ids: Sequence[str]) -> pl.DataFrame:
     return packed_recent(events.recent(name for name in customer_ids if not erasure.is_erased(home, name)))
-
-
-def _load_own_views(home: Home, store: OnlineStore, folder: Path) -> None:
-    """The ranker's views of the shop's own, as of the snapshot. `materialize` would restore erased customers."""
-    own = OwnFeatures(store.feast)
-    for view in {name.partition(":")[0] for name in own.names("customer_id")}:
-        ids = snapshots.present(folder, "customer_history").select("customer_id").collect().to_series()
-        names = [f"{view}:{field.name}" for field in store.views[view].features]
-        rows = own.joined(ids, day_number(snapshots.present_day(folder)), names)
-        for span in spans(len(rows), BATCH):
-            with home.exclusively("write", wait=True):
-                store.write_table(view, rows[span][~erasure.erased_among(home, ids[span])])
 
 
 def _batches(rows: pl.LazyFrame) -> Iterable[pl.DataFrame]:

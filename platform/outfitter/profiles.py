@@ -1,6 +1,5 @@
 """Customers as the models take them: from the online store for a request, or from the home's files for batch work."""
 
-import math
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -16,6 +15,7 @@ from outfitter.errors import UnavailableError
 from outfitter.home import Home
 from outfitter.journals import open_events
 from outfitter.online_state import State
+from outfitter.own_features import number_of
 from outfitter.packing import packed_recent
 from outfitter.stock import Range
 from outfitter.store import OnlineStore
@@ -86,8 +86,7 @@ class OnlineProfiles:
 
 
 def _number(value: Value) -> float:
-    number = value.float_val or value.double_val or value.int64_val or value.int32_val or value.bool_val
-    return float(number) if math.isfinite(number) else 0
+    return number_of(getattr(value, kind)) if (kind := value.WhichOneof("val")) else 0
 
 
 def stored_customers(home: Home, known: Range, customer_ids: pl.Series | None) -> Iterator[tuple[pl.Series, Customers]]:

@@ -83,7 +83,7 @@ def prune(home: Home) -> None:
 
 def _check_features(home: Home, name: str) -> None:
     if pinned := Manifest.read(home.release_folder(name)).summary.own_features:
-        from outfitter.own_features import check_present, types_of
+        from outfitter.own_features import check_present, views_of
         from outfitter.store import OnlineStore
 
-        check_present(pinned, types_of(list(OnlineStore(home).views.values())), name)
+        check_present(pinned, views_of(OnlineStore(home).feast), name)

@@ -18,6 +18,7 @@ def training_on(shop: Shop, own: OwnFeatures, horizon: int) -> Training:
     terms = [
         *(version("outfitter"), horizon, shop.settings.model_dump(), shop.ratings.height),
         *(shop.articles.columns, shop.customers.columns, [feature.model_dump() for feature in own.features]),
+        *own.unlisted,
     ]
     return Training(now=day_of(shop.now), terms=digest(json.dumps(terms).encode()), counts=notes.counts(shop))
 

@@ -55,6 +55,11 @@ class ShopCatalogue:
         }
 
 
+def save_features(tables: Path, features: pl.DataFrame) -> None:
+    """The shop's own Feast features, which become attributes of its articles."""
+    features.write_parquet(tables / "article_features.parquet")
+
+
 def save_vectors(tables: Path, article_ids: pl.Series, pictures: Array, texts: Array, skip: Collection[str]) -> None:
     """The encoders' vectors, with which earlier releases can offer the articles that are new to them."""
     rows = [

@@ -45,8 +45,10 @@ class SnapshotWriter:
                 "customer_history", market.now, part, self.customers[customers[span]].with_columns(history=history)
             )
 
-    def write_present(self, market: Market) -> None:
+    def write_present(self, market: Market) -> Path:
+        """Returns the file of the articles' features."""
         self.write(market, np.arange(self.customers.height))
+        return self._path("article_sales", market.now, 0)
 
     def keep_past(self, earlier: Path, trained: date) -> None:
         """Carry over the cut-offs of a model that is kept, without the customers who have gone since."""
@@ -62,7 +64,10 @@ class SnapshotWriter:
     def _write(self, view: str, day: int, part: int, rows: pl.DataFrame) -> None:
         (self.folder / view).mkdir(parents=True, exist_ok=True)
         rows = rows.with_columns(pl.lit(midnight(day)).alias(TIMESTAMP))
-        rows.write_parquet(self.folder / view / f"{day_of(day)}-{part:04d}.parquet", row_group_size=20_000)
+        rows.write_parquet(self._path(view, day, part), row_group_size=20_000)
+
+    def _path(self, view: str, day: int, part: int) -> Path:
+        return self.folder / view / f"{day_of(day)}-{part:04d}.parquet"
 
 
 def present_day(shop_folder: Path) -> date:

@@ -5,24 +5,30 @@ import os
 import re
 import sqlite3
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from typing import Any, cast
+from typing import Any
 from urllib.parse import urlsplit
 
 import polars as pl
 import redis
 import yaml
-from feast import FeatureStore, RepoConfig
-from feast.infra.key_encoding_utils import serialize_entity_key
-from feast.infra.online_stores.helpers import _mmh3, _redis_key
+from feast import FeatureStore, FeatureView, RepoConfig
 from feast.protos.feast.types.EntityKey_pb2 import EntityKey
 from feast.protos.feast.types.Value_pb2 import Value
 
 from outfitter.errors import OutfitterError, UnavailableError
+from outfitter.feast_internals import (
+    customer_in,
+    provider_of,
+    redis_client,
+    redis_field,
+    sqlite_connection,
+    sqlite_table,
+    stored_key,
+)
 from outfitter.home import Home
-from outfitter_features.definitions import TIMESTAMP
 
 READ_TIMEOUT_S, WRITE_TIMEOUT_S = 0.5, 5
 VALUE_FIELDS = {pl.Binary: "bytes_val", pl.String: "string_val", pl.Float32: "float_val"}
@@ -67,6 +73,10 @@ def _connection(url: str, timeout_s: float) -> str:
     return ",".join([address, *(f"{name}={value}" for name, value in escaped.items())])
 
 
+def customer_keys(ids: Iterable[str]) -> list[EntityKey]:
+    return [EntityKey(join_keys=["customer_id"], entity_values=[Value(string_val=name)]) for name in ids]
+
+
 class OnlineStore:
     """Rows are written through Feast's provider as protobufs, which skips its slow conversion of dataframes."""
 
@@ -74,95 +84,77 @@ class OnlineStore:
         self.home = home
         config = RepoConfig(**configuration(home, timeout_s), repo_path=home.feature_repo)
         self.feast = FeatureStore(str(home.feature_repo), config)
-        self.provider = self.feast._get_provider()
+        self.provider = provider_of(self.feast)
         self.on_redis = config.online_store.type == "redis"
+        self.suffix = self.feast.project.encode() if self.on_redis else b""
         self.refresh()
         self.lock = threading.Lock()  # Feast shares one SQLite connection between threads.
 
     def refresh(self) -> None:
         """Take up the views that were applied since this was opened."""
         self.feast.refresh_registry()
-        self.views = {view.name: view for view in self.feast.list_feature_views(allow_cache=True)}
+        views = self.feast.list_all_feature_views(allow_cache=True)
+        self.views = {view.name: view for view in views if isinstance(view, FeatureView)}
 
     def create_tables(self) -> None:
         """`feast apply` made them only in the store that was in use at the time."""
-        with self._answering():
+        with self.answering():
             self.provider.update_infra(self.feast.project, [], list(self.views.values()), [], [], partial=True)
 
     def read(self, features: Sequence[str], customer_ids: Sequence[str]) -> list[Sequence[Value]]:
         """For each `view:feature`, a value for each customer, empty where there is none. One round trip."""
-        if self.on_redis:
-            # Feast keeps all of a customer's views in one hash. Its general reader costs more than the round trip.
-            fields = list(map(_mmh3, features))
-            with self._answering(), self._redis().pipeline(transaction=False) as pipeline:
-                for key in self._redis_keys(customer_ids):
+        # Feast's general reader costs more than the round trip, but only it computes on-demand views.
+        if self.on_redis and all(feature.partition(":")[0] in self.views for feature in features):
+            fields = list(map(redis_field, features))
+            with self.answering(), self._redis().pipeline(transaction=False) as pipeline:
+                for key in self._stored_keys(customer_ids):
                     pipeline.hmget(key, fields)
                 columns = zip(*pipeline.execute(), strict=True)
             return [[Value.FromString(cell or b"") for cell in column] for column in columns]
-        with self._answering():
+        with self.answering():
             reply = self.feast.get_online_features(list(features), {"customer_id": list(customer_ids)}, True).proto
         named = dict(zip(reply.metadata.feature_names.val, reply.results, strict=True))
         return [named[feature.replace(":", "__")].values for feature in features]
 
     def write(self, view: str, rows: pl.DataFrame, stamp: datetime | None = None) -> None:
-        """The first column of `rows` holds the ids."""
+        """The first column of `rows` holds customers' ids."""
         names, stamp = rows.columns[1:], stamp or datetime.now(UTC)
         fields = [VALUE_FIELDS[dtype.base_type()] for dtype in rows.dtypes[1:]]
         values = (
             {name: Value(**{field: cell}) for name, field, cell in zip(names, fields, row, strict=True)}
             for row in rows.select(names).iter_rows()
         )
-        data: list[Any] = [
-            (key, row, stamp, None) for key, row in zip(self._keys(view, rows[:, 0]), values, strict=True)
-        ]
-        with self._answering():
+        data: list[Any] = [(key, row, stamp, None) for key, row in zip(customer_keys(rows[:, 0]), values, strict=True)]
+        with self.answering():
             self.provider.online_write_batch(self.feast.config, self.views[view], data, None)
-
-    def write_table(self, view: str, rows: Any) -> None:
-        """A pandas table of any of Feast's types, stamped in its `event_timestamp` column."""
-        source = self.views[view].batch_source
-        assert source is not None
-        stamps = {name: rows[TIMESTAMP] for name in (source.timestamp_field, source.created_timestamp_column) if name}
-        with self._answering():
-            self.provider.ingest_df(self.views[view], rows.assign(**stamps), field_mapping={})
 
     def delete_customers(self, customer_ids: Sequence[str]) -> None:
         """From every view. Feast has no way to delete an entity, so this goes to the store itself."""
         if not customer_ids:
             return
         self.refresh()
-        keys, version = self._keys("customer_history", customer_ids), self.feast.config.entity_key_serialization_version
-        with self._answering():
+        keys = self._stored_keys(customer_ids)
+        if any(len(view.join_keys) > 1 for view in self._customer_views()):
+            named = set(customer_ids)
+            keys += [key for key, customer_id in self._customer_keys().items() if customer_id in named]
+        with self.answering():
             if self.on_redis:
-                self._redis().delete(*self._redis_keys(customer_ids))
+                self._redis().delete(*keys)
                 return
-            stored_keys = [(serialize_entity_key(key, version),) for key in keys]
             with self._sqlite() as database:
                 for table in self._customer_tables():
-                    database.executemany(f"DELETE FROM {table} WHERE entity_key = ?", stored_keys)
+                    database.executemany(f"DELETE FROM {table} WHERE entity_key = ?", [(key,) for key in keys])
 
     def customer_ids(self) -> pl.Series:
         """Everyone who has a row in any view. This reads every key."""
         self.refresh()
-        # A key is a fixed head, the id's length in four bytes, and the id. Redis's end in the project's name.
-        (empty,), project = self._redis_keys([""]), self.feast.project.encode()
-        head = empty[: -len(project) - 4]
-        with self._answering():
-            if self.on_redis:
-                found = self._redis().scan_iter(head + b"*" + project, count=10_000)
-                keys = {key.removesuffix(project) for key in found}
-            else:
-                queries = (f"SELECT DISTINCT entity_key FROM {table}" for table in self._customer_tables())
-                keys = {key for query in queries for (key,) in self._sqlite().execute(query)}
-        ids = ((key[len(head) : len(head) + 4], key[len(head) + 4 :]) for key in keys)
-        whole = [name.decode() for length, name in ids if int.from_bytes(length, "little") == len(name)]
-        return pl.Series("customer_id", whole, pl.String)
+        return pl.Series("customer_id", list(set(self._customer_keys().values())), pl.String)
 
     def scrub(self) -> bool:
         """Clear deleted rows from SQLite's files, by rewriting them. False if that has to wait for a reader."""
         if self.on_redis:
             return True
-        with self._answering():
+        with self.answering():
             self._sqlite().executescript("PRAGMA secure_delete = ON; VACUUM; PRAGMA busy_timeout = 200")
             return not self._sqlite().execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
 
@@ -180,36 +172,43 @@ class OnlineStore:
     def _redis_facts(self) -> dict[str, Any]:
         if not self.on_redis:
             return {}
-        with self._answering(), self._redis().pipeline(transaction=False) as pipeline:
+        with self.answering(), self._redis().pipeline(transaction=False) as pipeline:
             for section in ("server", "memory", "stats"):
                 pipeline.info(section)
             # A user who may not run INFO is left with the count of writes.
             sections = [found for found in pipeline.execute(raise_on_error=False) if isinstance(found, dict)]
         return {name: value for section in sections for name, value in section.items()}
 
-    def _sqlite(self) -> sqlite3.Connection:
-        return cast(sqlite3.Connection, cast(Any, self.provider).online_store._get_conn(self.feast.config))
+    def _customer_keys(self) -> dict[bytes, str]:
+        """Every stored key that names a customer, with their id."""
+        with self.answering():
+            if self.on_redis:
+                keys = set(self._redis().scan_iter(b"*customer_id*" + self.suffix, count=10_000))
+            else:
+                queries = (f"SELECT DISTINCT entity_key FROM {table}" for table in self._customer_tables())
+                keys = {key for query in queries for (key,) in self._sqlite().execute(query)}
+        named = ((key, customer_in(self.feast, key.removesuffix(self.suffix))) for key in keys)
+        return {key: customer_id for key, customer_id in named if customer_id is not None}
+
+    def _customer_views(self) -> list[FeatureView]:
+        return [view for view in self.views.values() if "customer_id" in view.join_keys]
 
     def _customer_tables(self) -> list[str]:
         """A view that was applied while Redis was in use has none."""
-        wanted = {
-            f"{self.feast.project}_{name}" for name, view in self.views.items() if view.join_keys == ["customer_id"]
-        }
+        wanted = {sqlite_table(self.feast, view.name) for view in self._customer_views()}
         return [f'"{name}"' for (name,) in self._sqlite().execute("SELECT name FROM sqlite_master") if name in wanted]
 
+    def _sqlite(self) -> sqlite3.Connection:
+        return sqlite_connection(self.feast)
+
     def _redis(self) -> Any:
-        return cast(Any, self.provider).online_store._get_client(self.feast.config.online_store)
+        return redis_client(self.feast)
 
-    def _redis_keys(self, customer_ids: Sequence[str]) -> list[bytes]:
-        project, version = self.feast.project, self.feast.config.entity_key_serialization_version
-        return [_redis_key(project, key, version) for key in self._keys("customer_history", customer_ids)]
-
-    def _keys(self, view: str, ids: Sequence[str] | pl.Series) -> list[EntityKey]:
-        join_keys = self.views[view].join_keys
-        return [EntityKey(join_keys=join_keys, entity_values=[Value(string_val=name)]) for name in ids]
+    def _stored_keys(self, customer_ids: Sequence[str]) -> list[bytes]:
+        return [stored_key(self.feast, key) + self.suffix for key in customer_keys(customer_ids)]
 
     @contextmanager
-    def _answering(self) -> Iterator[None]:
+    def answering(self) -> Iterator[None]:
         try:
             with self.lock:
                 yield

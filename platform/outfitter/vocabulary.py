@@ -17,6 +17,9 @@ MAX_TRAITS = 8
 MAX_TRAIT_LEVELS = 40
 BANDS = 8
 SEGMENT_SALES = 500_000
+IDENTIFYING = re.compile(
+    r"phone|(^|[^a-z])(mobile|tel|fax|id|zip|postcode|postal|latitude|longitude|lat|lon|lng)($|[^a-z])"
+)
 
 
 class Trait(BaseModel):
@@ -108,11 +111,18 @@ def _trait(texts: pl.Series) -> Trait | None:
     """None for a column that says nothing or nearly names the customer, such as an address."""
     counts = texts.drop_nulls().alias("level").value_counts().sort("count", "level", descending=[True, False])
     if counts.height > 2 and _is_numeric(texts):
+        if IDENTIFYING.search(texts.name.lower()) or _is_long_number(texts, counts.height):
+            return None
         values = attribute_numbers(texts).drop_nulls().drop_nans().to_numpy()
         return Trait(name=texts.name, edges=np.unique(np.quantile(values, np.arange(1, BANDS) / BANDS)).tolist())
     if 0 < counts.height <= min(MAX_TRAIT_LEVELS, texts.count() // 2):
         return Trait(name=texts.name, levels=counts["level"].to_list())
     return None
+
+
+def _is_long_number(texts: pl.Series, distinct: int) -> bool:
+    """Such as a phone or card number, whatever its column is called."""
+    return 2 * texts.str.contains(r"^\+?\d{7,}$").sum() > texts.count() and 2 * distinct > texts.count()
 
 
 def _telling(trait: Trait, shop: Shop) -> float:

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from numpy import arcsinh, log, log1p, sqrt
 
+from array_shops import catalogue_of, customers_of, entry, personal_of
 from outfitter_models.history import RETURN, VIEW
 from outfitter_models.sales import SALES_FEATURES
 from outfitter_models.signals import feature_names
-from array_shops import catalogue_of, customers_of, entry, personal_of
 
 # The first two are colours of one product. Nobody has bought the last.
 RED, BLUE, SKIRT, UNSOLD = range(4)

@@ -5,9 +5,9 @@ from string import Formatter
 import numpy as np
 import pytest
 
+from array_shops import catalogue_of, customers_of, entry, personal_of
 from outfitter_models.history import RETURN, VIEW
 from outfitter_models.sources import SOURCE_NAMES, SOURCES, SeededSource, quotas_of
-from array_shops import catalogue_of, customers_of, entry, personal_of
 
 ARTICLES, BUYERS = 600, 300
 EVERYTHING = np.ones(ARTICLES, bool)

@@ -32,4 +32,4 @@ def feast(arguments: Annotated[list[str] | None, Argument()] = None, home: HomeP
     """Run Feast's own command line on this home."""
     from outfitter.feature_repo import feast_cli
 
-    raise typer.Exit(feast_cli(open_home(home), arguments or ["--help"]).returncode)
+    raise typer.Exit(feast_cli(open_home(home), arguments or ["--help"]))

@@ -1,1 +1,0 @@
-outfitter_features/template/feature_store.yaml
