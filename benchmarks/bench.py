@@ -13,11 +13,11 @@ import polars as pl
 import psutil
 from load import get, post
 
-from outfitter import snapshots
-from outfitter.index import milvus_lite
-from outfitter.ports import free_port
-from outfitter.stock import Stocks
-from outfitter_models.catalogue import BOTTOM
+from outfitter.catalogue.cache import CatalogueCache
+from outfitter.runtime.milvus_lite import milvus_lite
+from outfitter.runtime.ports import free_port
+from outfitter.stores.feast import snapshots
+from outfitter_models.data.catalogue import BOTTOM
 
 OUTFITTER = [sys.executable, "-m", "outfitter"]
 
@@ -48,11 +48,11 @@ def gigabytes(processes, measure="pss"):
 class Bench(ExitStack):
     def __init__(self, home):
         super().__init__()
-        self.home, self.known, self.port = home, Stocks(home).get().range, free_port()
+        self.home, self.view, self.port = home, CatalogueCache(home).get().view, free_port()
         buyers = snapshots.present(home.shop, "customer_history").filter(pl.col("history").bin.size() > 0)
         self.customers = itertools.cycle(buyers.select("customer_id").collect().to_series().shuffle(0))
-        by_sales = self.known.market.by_sales
-        self.bottoms = [self.known.ids[row] for row in by_sales[self.known.catalogue.slot[by_sales] == BOTTOM]]
+        by_sales = self.view.market.by_sales
+        self.bottoms = [self.view.ids[row] for row in by_sales[self.view.catalogue.slot[by_sales] == BOTTOM]]
         self.event_ids, self.env, self.server = itertools.count(), None, None
 
     def start_stores(self):
@@ -99,8 +99,8 @@ class Bench(ExitStack):
                 {
                     "event_id": str(next(self.event_ids)),
                     "customer_id": next(customers),
-                    "article_id": self.known.ids[row],
+                    "article_id": self.view.ids[row],
                 }
-                for row in random.choice(self.known.market.by_sales[:5000], size)
+                for row in random.choice(self.view.market.by_sales[:5000], size)
             ]
             yield post("/v1/events", json.dumps({"events": listed}).encode())

@@ -18,7 +18,7 @@ import yaml
 from nodes import BIN, HEAD, INFRA, STORES, Node, eventually, isolate, lay_network
 from traffic import TIMEOUT_S, Traffic
 
-from outfitter.cache import digest
+from outfitter.encoding.cache import digest
 from outfitter.home import Home
 from outfitter.sample import write_sample
 from outfitter.sample.drawing import draw

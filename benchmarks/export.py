@@ -3,10 +3,10 @@
 import numpy as np
 
 from models import timed
-from outfitter.arrays_of import histories_of
-from outfitter.export import export_personal
+from outfitter.recommend.export import export_personal
+from outfitter.releases.conversion import histories_of
 from outfitter.shop import Shop
-from outfitter_models.baselines import fit_als, purchase_matrix
+from outfitter_models.baselines.personal import fit_als, purchase_matrix
 
 ALS_CUSTOMERS, ALS_FITTED_ON = 20_000, 100_000
 

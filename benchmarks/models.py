@@ -16,15 +16,15 @@ from PIL import Image
 from torch.nn import functional
 from torchvision import transforms
 
-from outfitter_models import craft
 from outfitter_models.arrays import spans, unit
-from outfitter_models.catalogue import BOTTOM, TOP, UNDATED
-from outfitter_models.content import CONTENT_WIDTH
-from outfitter_models.encoders import PictureEncoder, batch_size, prefetched
-from outfitter_models.networks import Stylist
-from outfitter_models.pairs import Garments, Pairs
-from outfitter_models.pictures import framed, open_picture
-from outfitter_models.team import Team
+from outfitter_models.content.space import CONTENT_WIDTH
+from outfitter_models.craft import training
+from outfitter_models.craft.networks import Networks
+from outfitter_models.craft.pairs import Garments, Pairs
+from outfitter_models.data.catalogue import BOTTOM, TOP, UNDATED
+from outfitter_models.vision.encoders import PictureEncoder, batch_size, prefetched
+from outfitter_models.vision.pictures import framed, open_picture
+from outfitter_models.worker_group import WorkerGroup
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 MODEL, SIZE = "vit_small_patch14_dinov2.lvd142m", (168, 126)
@@ -79,9 +79,9 @@ def encoding(paths):
     yield f"encoding on {DEVICE}: {rates}; {usual_s / own_s:.1f}×; cosine ≥ {cosine:.4f}"
 
 
-def plain_step(stylist):
+def plain_step(networks):
     """The same networks and losses, as a tutorial would train them."""
-    generator, discriminator, average = stylist.generator, stylist.discriminator, copy.deepcopy(stylist.generator)
+    generator, discriminator, average = networks.generator, networks.discriminator, copy.deepcopy(networks.generator)
     optimisers = [torch.optim.Adam(player.parameters(), 2e-3, (0.5, 0.99)) for player in (discriminator, generator)]
 
     def descend(loss, optimiser):
@@ -98,7 +98,7 @@ def plain_step(stylist):
         descend((loss + functional.softplus(on_wrong).mean()) / 2, optimisers[0])
         energy = ((fake - real).norm(dim=1) + (twin - real).norm(dim=1) - (fake - twin).norm(dim=1)).mean()
         descend(
-            functional.softplus(-discriminator(condition, fake)).mean() + craft.ENERGY_WEIGHT * energy, optimisers[1]
+            functional.softplus(-discriminator(condition, fake)).mean() + training.ENERGY_WEIGHT * energy, optimisers[1]
         )
         for mean, weights in zip(average.parameters(), generator.parameters(), strict=True):
             mean.data.lerp_(weights.data, 0.02)
@@ -106,15 +106,15 @@ def plain_step(stylist):
     return step
 
 
-def training():
-    team, ours, theirs = Team(device=DEVICE), Stylist().to(DEVICE).train(), Stylist().to(DEVICE).train()
-    content = unit(np.random.default_rng(0).normal(size=(craft.CRAFT_BATCH, CONTENT_WIDTH)))
+def craft_steps():
+    group, ours, theirs = WorkerGroup(device=DEVICE), Networks().to(DEVICE).train(), Networks().to(DEVICE).train()
+    content = unit(np.random.default_rng(0).normal(size=(training.CRAFT_BATCH, CONTENT_WIDTH)))
     batch = [torch.tensor(part, device=DEVICE) for part in (ours.conditions(content, TOP), ours.targets(content))]
-    steps = team.replaying(craft.Game(ours.generator, ours.discriminator, team).step), plain_step(theirs)
+    steps = group.replaying(training.Game(ours.generator, ours.discriminator, group).step), plain_step(theirs)
 
     def pairs_per_second(step, count):
         seconds, _ = timed(lambda: [step(*batch, batch[1].roll(1, 0)) for _ in range(count)])
-        return count * craft.CRAFT_BATCH / seconds
+        return count * training.CRAFT_BATCH / seconds
 
     own, plain = np.median([[pairs_per_second(step, STEPS // 2) for step in steps] for _ in range(5)], axis=0)
     yield f"CRAFT on {DEVICE}: {own:,.0f} pairs/s; eager loop {plain:,.0f}/s; {own / plain:.1f}×"
@@ -129,13 +129,13 @@ def paper_size():
     slot, photo = np.repeat(np.int8([BOTTOM, TOP]), PAPER_PAIRS), np.tile(np.arange(PAPER_PAIRS), 2)
     garments = Garments(content, slot, np.zeros_like(slot), photo)
     pairs = Pairs.within(photo, np.arange(len(photo)), np.full(len(photo), UNDATED), garments)
-    recipe = craft.Recipe(steps=PAPER_PAIRS // craft.CRAFT_BATCH)
-    seconds, found = timed(lambda: craft.fit_stylist(garments, pairs, recipe, Team(device=DEVICE)))
+    recipe = training.Recipe(steps=PAPER_PAIRS // training.CRAFT_BATCH)
+    seconds, found = timed(lambda: training.fit_networks(garments, pairs, recipe, WorkerGroup(device=DEVICE)))
     yield f"CRAFT on {pairs.size // 2:,} pairs: {seconds:.0f} s; recall {found.recall:.2f}; spread {found.spread:.2f}"
 
 
 if __name__ == "__main__":
     if len(sys.argv) != 2:
         sys.exit(__doc__)
-    for row in (encoding(sorted(Path(sys.argv[1]).rglob("*.jpg"))), training(), paper_size()):
+    for row in (encoding(sorted(Path(sys.argv[1]).rglob("*.jpg"))), craft_steps(), paper_size()):
         print(*row, flush=True)

@@ -12,12 +12,12 @@ from bench import OUTFITTER, gigabytes, running
 from load import burst, get, post
 
 from models import timed
-from outfitter.index import Index
-from outfitter.index_upkeep import index_vectors
-from outfitter.ports import free_port
+from outfitter.catalogue.index_upkeep import index_vectors
+from outfitter.runtime.ports import free_port
+from outfitter.stores.index import Index
 from outfitter_models.arrays import closest
-from outfitter_models.catalogue import TOP, WOMEN
-from outfitter_models.sales import SALES_7D
+from outfitter_models.data.catalogue import TOP, WOMEN
+from outfitter_models.market.sales import SALES_7D
 
 SECONDS, CLIENTS = 6, 16
 NAMED = "complements?customer_id={}"
@@ -27,7 +27,7 @@ SOAK_MINUTES, SOAK_PER_SECOND = 20, 100
 def against_stock(bench):
     def bursts(port):
         burst(port, bench.personal(), 1, 1)
-        sold = np.exp(bench.known.market.features[[bench.known.row(name) for name in bench.bottoms], SALES_7D]) - 1
+        sold = np.exp(bench.view.market.features[[bench.view.row(name) for name in bench.bottoms], SALES_7D]) - 1
         drawn = np.random.default_rng(0).choice(bench.bottoms, 20_000, p=sold / sold.sum())
         asked = {"as often as it sells": drawn, "best sellers, each once": bench.bottoms[:1000]}
         asked |= {"worst sellers, each once": bench.bottoms[::-1][:1000]}
@@ -39,11 +39,11 @@ def against_stock(bench):
     bench.start_stores()
     command = [sys.executable, Path(__file__).resolve().with_name("stock.py"), bench.home.root, port := free_port()]
     with running(command, "Serving on http", bench.home.root / "stock.log", bench.env):
-        stock, constant = bursts(port), burst(port, itertools.repeat(get("/constant")), 1, SECONDS)
+        live, constant = bursts(port), burst(port, itertools.repeat(get("/constant")), 1, SECONDS)
     bench.serve()
     ours = bursts(bench.port)
     for row, found in ours.items():
-        yield f"{row}: {found}; stock {stock[row]}; {found.per_second / stock[row].per_second:.1f}×"
+        yield f"{row}: {found}; stock {live[row]}; {found.per_second / live[row].per_second:.1f}×"
     yield f"default Serve returning a constant, one client: {constant}"
     half = ours["personal, 16 clients"].per_second / 2
     yield f"personal, at half of that peak: {burst(bench.port, bench.personal(), CLIENTS, 2 * SECONDS, half)}"
@@ -97,7 +97,7 @@ def soak(bench):
 
 
 def _photo_queries(bench):
-    if (paths := bench.known.release.articles["image"].drop_nulls()).is_empty():
+    if (paths := bench.view.release.articles["image"].drop_nulls()).is_empty():
         return {}
     head = b'--x\r\nContent-Disposition: form-data; name="photo"; filename="p"\r\n\r\n'
     bodies = (head + Path(path).read_bytes() + b"\r\n--x--\r\n" for path in paths)
@@ -106,12 +106,12 @@ def _photo_queries(bench):
 
 def _index_recall(bench):
     """Of the exact neighbours by distance, so that tied twins count alike."""
-    known, index = bench.known, Index(bench.home, bench.milvus_uri)
-    rows = np.flatnonzero(known.catalogue.suiting(WOMEN, TOP))
-    for field, vectors in index_vectors(known, np.arange(known.catalogue.size)).items():
+    view, index = bench.view, Index(bench.home, bench.milvus_uri)
+    rows = np.flatnonzero(view.catalogue.suiting(WOMEN, TOP))
+    for field, vectors in index_vectors(view, np.arange(view.catalogue.size)).items():
         queries = vectors[np.random.default_rng(0).choice(rows, 100)]
         found = np.concatenate(
-            [index.search(known.release.name, field, part, TOP, WOMEN, 12) for part in np.split(queries, 5)]
+            [index.search(view.release.name, field, part, TOP, WOMEN, 12) for part in np.split(queries, 5)]
         )
         apart, exact = (
             np.linalg.norm(vectors[articles] - queries[:, None], axis=2)

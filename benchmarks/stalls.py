@@ -18,7 +18,7 @@ def beside_trouble(bench):
     photo = b'--x\r\nContent-Disposition: form-data; name="photo"; filename="p"\r\n\r\n%b\r\n--x--\r\n' % bytes(
         5 * 2**20
     )
-    upload, ids = post("/v1/photos/similar", photo, FORM), itertools.islice(itertools.cycle(bench.known.ids), UPDATED)
+    upload, ids = post("/v1/photos/similar", photo, FORM), itertools.islice(itertools.cycle(bench.view.ids), UPDATED)
     troubles = {
         "nothing": ExitStack(),
         "130 stalled uploads": _sending(bench, [upload[:200]] * 130),

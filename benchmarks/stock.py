@@ -10,54 +10,54 @@ import threading
 
 import numpy as np
 
-from outfitter.cluster import cluster
+from outfitter.catalogue.cache import CatalogueCache
+from outfitter.catalogue.index_upkeep import IndexUpkeep
 from outfitter.home import Home
-from outfitter.index import Index, milvus_uri
-from outfitter.index_upkeep import IndexUpkeep
-from outfitter.profiles import OnlineProfiles
-from outfitter.search import Search
-from outfitter.shortlists import Question
-from outfitter.stock import Stocks
-from outfitter.store import OnlineStore
+from outfitter.recommend.profiles import OnlineProfiles
+from outfitter.recommend.search import Search
+from outfitter.releases.shortlists import Question
+from outfitter.runtime.cluster import cluster
+from outfitter.stores.feast.store import OnlineStore
+from outfitter.stores.index import Index, milvus_uri
 from outfitter_models.arrays import unit
-from outfitter_models.sales import SALES_FEATURES
+from outfitter_models.market.sales import SALES_FEATURES
 
 
 class Features:
     def __init__(self, home):
-        self.known, self.profiles = Stocks(Home(home)).get().range, OnlineProfiles(Home(home))
+        self.view, self.profiles = CatalogueCache(Home(home)).get().view, OnlineProfiles(Home(home))
 
     async def __call__(self, customer_id):
-        return self.profiles.read(self.known, [customer_id])[0]
+        return self.profiles.read(self.view, [customer_id])[0]
 
 
 class Retrieval:
     def __init__(self, home, uri):
-        stocks, self.index = Stocks(Home(home)), Index(Home(home), uri)
-        upkeep = IndexUpkeep(stocks, self.index)
+        catalogues, self.index = CatalogueCache(Home(home)), Index(Home(home), uri)
+        upkeep = IndexUpkeep(catalogues, self.index)
         upkeep.run()
-        self.search, self.stock = Search(stocks, upkeep), stocks.get()
+        self.search, self.live = Search(catalogues, upkeep), catalogues.get()
 
     async def __call__(self, profile, article_id):
-        known, name = self.stock.range, self.stock.release.name
+        view, name = self.live.view, self.live.release.name
         if article_id:
-            return [known.ids[row] for row in self.search.shortlist(Question(name, False, article_id)).rows]
-        customer = profile.customers(known)
+            return [view.ids[row] for row in self.search.shortlist(Question(name, False, article_id)).rows]
+        customer = profile.customers(view)
         last = customer.histories.entries["article"][-1:] if len(customer.histories.entries) else [0]
-        alike = self.index.search(name, "content", unit(known.catalogue.content[last]), None, None, 12)
-        found = known.personal.candidates(customer, 12, self.stock.available)
-        return [known.ids[row] for row in np.union1d(found.article[: found.offsets[-1]], alike)]
+        alike = self.index.search(name, "content", unit(view.catalogue.content[last]), None, None, 12)
+        found = view.personal.candidates(customer, 12, self.live.available)
+        return [view.ids[row] for row in np.union1d(found.article[: found.offsets[-1]], alike)]
 
 
 class Ranking:
     def __init__(self, home):
-        self.known, self.feast = Stocks(Home(home)).get().range, OnlineStore(Home(home)).feast
+        self.view, self.feast = CatalogueCache(Home(home)).get().view, OnlineStore(Home(home)).feast
 
     async def __call__(self, profile, article_ids):
         names = [f"article_sales:{name}" for name in SALES_FEATURES]
         self.feast.get_online_features(names, {"article_id": article_ids}).to_dict()
-        scores = self.known.personal.scores(
-            profile.customers(self.known), np.array(list(map(self.known.row, article_ids)))
+        scores = self.view.personal.scores(
+            profile.customers(self.view), np.array(list(map(self.view.row, article_ids)))
         )
         return [{"article_id": article_ids[i], "score": float(scores[0, i])} for i in np.argsort(-scores[0])[:12]]
 

@@ -3,12 +3,12 @@
 import numpy as np
 
 from outfitter_models.arrays import Neighbours, offsets_of, unit
-from outfitter_models.catalogue import LINKS, TOP, UNDATED, WOMEN, Catalogue
-from outfitter_models.history import ENTRY, PURCHASE, Customers, Histories
-from outfitter_models.market import market_on
-from outfitter_models.personal import Personal
-from outfitter_models.ranker import Ranker
-from outfitter_models.sources import LINK_FINDERS
+from outfitter_models.data.catalogue import LINKS, TOP, UNDATED, WOMEN, Catalogue
+from outfitter_models.data.history import ENTRY, PURCHASE, Customers, Histories
+from outfitter_models.market.state import market_on
+from outfitter_models.personal.model import Personal
+from outfitter_models.personal.sources import LINK_FINDERS
+from outfitter_models.ranking.ranker import Ranker
 
 NOW = 20_000
 

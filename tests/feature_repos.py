@@ -4,7 +4,7 @@ from datetime import UTC, date, datetime, time, timedelta
 
 import polars as pl
 
-from outfitter.feature_apply import apply
+from outfitter.stores.feast.applying import apply
 
 START = date(2021, 3, 1)
 HEAD = """

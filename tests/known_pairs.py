@@ -3,9 +3,9 @@
 import numpy as np
 
 from outfitter_models.arrays import unit
-from outfitter_models.catalogue import BOTTOM, TOP, UNDATED, WOMEN
-from outfitter_models.content import CONTENT_WIDTH
-from outfitter_models.pairs import Garments, Pairs
+from outfitter_models.content.space import CONTENT_WIDTH
+from outfitter_models.craft.pairs import Garments, Pairs
+from outfitter_models.data.catalogue import BOTTOM, TOP, UNDATED, WOMEN
 
 KINDS, MODES, EACH, OUTFITS = 8, 3, 30, 4000
 

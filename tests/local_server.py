@@ -10,10 +10,10 @@ from contextlib import contextmanager
 import uvicorn
 
 from outfitter.home import Home
-from outfitter_serve.access import Keys
-from outfitter_serve.app import create_app
-from outfitter_serve.backends import PhotosReplica, SearchReplica, WriterReplica
-from outfitter_serve.replica import ApiReplica
+from outfitter_serve.replicas.api import ApiReplica
+from outfitter_serve.replicas.backends import PhotosReplica, SearchReplica, WriterReplica
+from outfitter_serve.routes.app import create_app
+from outfitter_serve.web.access import Keys
 from support import Client
 
 

@@ -2,8 +2,8 @@
 
 import shutil
 
-from outfitter.build import build
 from outfitter.home import Home
+from outfitter.lifecycle.build import build
 from support import write_shop
 
 ARTICLES = "article_id,price,available,colour\na,1,true,red\nb,2,true,red\nc,3,true,blue\nd,4,true,blue\n"

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from pathlib import Path
 from urllib.parse import quote
 
 import httpx
@@ -15,10 +16,11 @@ import polars as pl
 import psutil
 import pytest
 
-from outfitter.ports import free_port
-from outfitter_models.history import ENTRY, Customers, Histories
+from outfitter.runtime.ports import free_port
+from outfitter_models.data.history import ENTRY, Customers, Histories
 
 OUTFITTER = [sys.executable, "-m", "outfitter"]
+FORMAT_1 = Path(__file__).with_name("format-1.tar.xz")
 
 
 def program(name):

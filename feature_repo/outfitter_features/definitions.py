@@ -4,7 +4,7 @@ from feast import Entity, FeatureView, Field, FileSource, ValueType
 from feast.data_format import ParquetFormat
 from feast.types import Bytes, Float32, String
 
-from outfitter_models.sales import SALES_FEATURES
+from outfitter_models.market.sales import SALES_FEATURES
 
 TIMESTAMP = "event_timestamp"
 # With their keys declared, the views can be applied before their first snapshot exists.

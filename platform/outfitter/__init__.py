@@ -4,7 +4,7 @@ import warnings
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from outfitter.recommender import Recommender
+    from outfitter.recommend.recommender import Recommender
 
 __all__ = ["Recommender"]
 
@@ -15,7 +15,7 @@ warnings.filterwarnings("ignore", 'Field name "vector_enabled"', UserWarning)
 def __getattr__(name: str) -> Any:
     # Imported on first use, so that `outfitter --help` loads no numerical library.
     if name == "Recommender":
-        from outfitter.recommender import Recommender
+        from outfitter.recommend.recommender import Recommender
 
         return Recommender
     raise AttributeError(name)

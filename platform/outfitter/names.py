@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Literal, get_args
 
-from outfitter_models import slots
+from outfitter_models.data import slots
 
 if TYPE_CHECKING:
     Slot = str

@@ -42,8 +42,8 @@ class Encoders(Section):
     picture_size: tuple[PositiveInt, PositiveInt] = (168, 126)
     text: str = "sentence-transformers/all-MiniLM-L6-v2"
     # These two defaults are what a release means when it names neither; a shop's are chosen by `settled`.
-    text_pooling: Literal["own", "mean"] = Field("mean", exclude_if=lambda pooling: pooling == "mean")
-    text_prefix: str | None = Field(None, exclude_if=lambda prefix: prefix is None)
+    text_pooling: Literal["own", "mean"] = Field(default="mean", exclude_if=lambda pooling: pooling == "mean")
+    text_prefix: str | None = Field(default=None, exclude_if=lambda prefix: prefix is None)
     parser: str | None = None
 
     def text_terms(self) -> list[str]:
@@ -66,7 +66,7 @@ class Encoders(Section):
         chosen |= {name: getattr(self, name) for name in self.model_fields_set}
         if all((self.picture, self.picture_size) != (encoders.picture, encoders.picture_size) for encoders in built_in):
             # This imports PyTorch, which takes seconds.
-            from outfitter_models.timm_models import fitting_size
+            from outfitter_models.vision.timm_models import fitting_size
 
             with loading(self.picture):
                 size = chosen["picture_size"] = fitting_size(self.picture, self.picture_size)

@@ -12,12 +12,12 @@ from starlette.types import ASGIApp
 
 from outfitter.errors import OutfitterError
 from outfitter.home import Home
-from outfitter.queries import Input, checked
-from outfitter_serve.access import Keys
-from outfitter_serve.app import create_app
-from outfitter_serve.backends import PhotosReplica, SearchReplica, WriterReplica
-from outfitter_serve.remote import Call, Transport
-from outfitter_serve.replica import ApiReplica
+from outfitter.schemas import Input, checked
+from outfitter_serve.calls.remote import Call, Transport
+from outfitter_serve.replicas.api import ApiReplica
+from outfitter_serve.replicas.backends import PhotosReplica, SearchReplica, WriterReplica
+from outfitter_serve.routes.app import create_app
+from outfitter_serve.web.access import Keys
 
 # As many as HAProxy lets in. Ray has one queue for every kind of call, so the limits that count are in `queues`.
 MAX_ONGOING_REQUESTS = 4096
@@ -66,7 +66,7 @@ class ApiDeployment:
 
 class SearchDeployment(SearchReplica):
     def __init__(self, arguments: Arguments) -> None:
-        from outfitter.index import milvus_uri
+        from outfitter.stores.index import milvus_uri
 
         super().__init__(arguments.opened(), arguments.milvus_uri or milvus_uri())
 

@@ -9,17 +9,18 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
-from outfitter import online, store
-from outfitter.cluster import cluster, is_external
 from outfitter.errors import OutfitterError
 from outfitter.home import Home
-from outfitter.index import Index, milvus_lite, milvus_uri
-from outfitter.ports import free_port
 from outfitter.progress import step
-from outfitter.reaper import ending_new_processes
-from outfitter.upgrade import upgrade_home
-from outfitter_serve.access import Keys
+from outfitter.runtime.cluster import cluster, is_external
+from outfitter.runtime.milvus_lite import milvus_lite
+from outfitter.runtime.ports import free_port
+from outfitter.runtime.reaper import ending_new_processes
+from outfitter.stores.feast import online, store
+from outfitter.stores.index import Index, milvus_uri
+from outfitter.stores.journal.upgrade import upgrade_home
 from outfitter_serve.upkeep import UPKEEP_EVERY_S
+from outfitter_serve.web.access import Keys
 
 ON_EVERY_NODE = [f"OUTFITTER_{name}" for name in ("REDIS_URL", "MILVUS_TOKEN", "READ_KEYS", "WRITE_KEYS", "ADMIN_KEYS")]
 # infra/ gives other clusters the same.

@@ -11,11 +11,11 @@ from fastapi import FastAPI, Form, Query, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
 from outfitter.errors import OutfitterError
+from outfitter.evaluation.study.answers import AlreadyAnsweredError, Study
 from outfitter.progress import log
-from outfitter.study import AlreadyAnsweredError, Study
-from outfitter_serve.access import from_another_site
 from outfitter_serve.launcher import check_address
-from outfitter_serve.problems import answer_errors_with_problems, problem
+from outfitter_serve.web.access import from_another_site
+from outfitter_serve.web.problems import answer_errors_with_problems, problem
 
 FILES = resources.files("outfitter_serve") / "console"
 

@@ -6,22 +6,23 @@ import numpy as np
 import polars as pl
 import pytest
 
-from outfitter import Recommender, promotion
-from outfitter.build import build, refill
-from outfitter.embeddings import embed
+from outfitter import Recommender
+from outfitter.encoding.embeddings import embed
 from outfitter.errors import OutfitterError
 from outfitter.evaluation import Plan, evaluate
-from outfitter.evidence import Evidence
 from outfitter.home import Home
-from outfitter.packing import Unpacker
-from outfitter.release import Release
+from outfitter.lifecycle import promotion
+from outfitter.lifecycle.build import build, refill
+from outfitter.releases.release import Release
+from outfitter.releases.shortlists import Question
+from outfitter.runtime.workers import InProcess
 from outfitter.sample.drawing import draw
 from outfitter.shop import day_of, read_shop
-from outfitter.shortlists import Question
-from outfitter.snapshots import midnight
-from outfitter.store import OnlineStore
-from outfitter.workers import InProcess
-from outfitter_models.sales import SALES_FEATURES
+from outfitter.stores.feast.snapshots import midnight
+from outfitter.stores.feast.store import OnlineStore
+from outfitter.stores.packing import Unpacker
+from outfitter.training.data import TrainingData
+from outfitter_models.market.sales import SALES_FEATURES
 from support import predictions, run, write_shop
 
 
@@ -37,14 +38,14 @@ class Watching(InProcess):
 
 
 @pytest.fixture(scope="module")
-def evidence(built):
+def data(built):
     shop = read_shop(built.shop)
-    return Evidence.of(shop, embed(shop, InProcess()))
+    return TrainingData.of(shop, embed(shop, InProcess()))
 
 
 def test_a_bad_picture_costs_only_that_picture(built):
     assert f"Skipped the picture {built.broken}: not a picture in a known format." in built.report["notes"]
-    content = Release.load(Home(built.home), built.report["name"]).moment.catalogue.content
+    content = Release.load(Home(built.home), built.report["name"]).state.catalogue.content
     assert np.flatnonzero(~content[:, :128].any(axis=1)).tolist() == [0]
     assert built.report["personal_model"] == "ranker"
 
@@ -59,35 +60,35 @@ def test_only_new_content_is_encoded_and_identical_files_once(built, tmp_path):
     assert workers.jobs == [[1]]
 
 
-def test_features_at_serving_equal_those_at_training(built, evidence):
+def test_features_at_serving_equal_those_at_training(built, data):
     recommender = Recommender.open(built.home)
-    stock, rows = recommender.stocks.get(), np.arange(evidence.shop.customers.height)
-    profiles, _ = recommender.profiles.read(stock.range, evidence.shop.customers["customer_id"].to_list())
-    serving = stock.range.personal.candidates(profiles.customers(stock.range), 12, stock.available)
+    live, rows = recommender.catalogues.get(), np.arange(data.shop.customers.height)
+    profiles, _ = recommender.profiles.read(live.view, data.shop.customers["customer_id"].to_list())
+    serving = live.view.personal.candidates(profiles.customers(live.view), 12, live.available)
 
-    model, now = stock.release.model, evidence.shop.now
-    personal = model.personal(evidence.moment(now, model.stylist))
-    training = personal.candidates(evidence.everyone.before(now, rows), 12, stock.available)
+    model, now = live.release.model, data.shop.now
+    personal = model.personal(data.state(now, model.craft))
+    training = personal.candidates(data.everyone.before(now, rows), 12, live.available)
     count = training.offsets[-1]
     np.testing.assert_array_equal(serving.offsets, training.offsets)
     np.testing.assert_array_equal(serving.article[:count], training.article[:count])
     np.testing.assert_allclose(serving.features[:, :count], training.features[:, :count], atol=1e-4)
 
 
-def test_feast_joins_what_the_ranker_learned_from_at_a_cutoff(built, evidence):
-    feast, day, shop = OnlineStore(Home(built.home)).feast, evidence.shop.now - 14, evidence.shop
+def test_feast_joins_what_the_ranker_learned_from_at_a_cutoff(built, data):
+    feast, day, shop = OnlineStore(Home(built.home)).feast, data.shop.now - 14, data.shop
 
     def joined(ids, features):
         rows = ids.to_frame().with_columns(event_timestamp=pl.lit(midnight(day) + timedelta(days=3))).to_pandas()
         return feast.get_historical_features(rows, features).to_df().set_index(ids.name).loc[ids.to_list()]
 
     found = joined(shop.articles["article_id"], [f"article_sales:{name}" for name in SALES_FEATURES])
-    np.testing.assert_allclose(found[list(SALES_FEATURES)], evidence.market(day, None).features, atol=1e-4)
+    np.testing.assert_allclose(found[list(SALES_FEATURES)], data.market(day, None).features, atol=1e-4)
 
     buyers = shop.sales.filter(pl.col("day") == day, kind=0)["customer"].unique().to_numpy()
     packed = joined(shop.customers["customer_id"][buyers], ["customer_history:history"])["history"].to_list()
     histories = Unpacker(shop.articles["article_id"]).histories(packed)
-    assert histories.entries.tolist() == evidence.everyone.histories.before(day, buyers).entries.tolist()
+    assert histories.entries.tolist() == data.everyone.histories.before(day, buyers).entries.tolist()
     assert histories.entries["day"].max() < day
 
 
@@ -103,10 +104,10 @@ def test_prepared_complements_are_those_that_a_search_finds_as_articles_are_adde
     recommender, asked = Recommender.open(built.copy()), [*built.bottoms[:5], *built.tops[:5]]
 
     def still_prepared():
-        known = recommender.stocks.get().range
+        view = recommender.catalogues.get().view
         for article in asked:
-            question = Question(known.release.name, False, article)
-            if prepared := known.prepared.answer(question, known.row(article)):
+            question = Question(view.release.name, False, article)
+            if prepared := view.prepared.answer(question, view.row(article)):
                 searched = recommender.services.search.shortlist(question)
                 assert sorted(prepared.rows) == sorted(searched.rows)
                 np.testing.assert_allclose(prepared.scores, searched.scores, atol=0.05)
@@ -204,7 +205,7 @@ def test_a_restore_does_not_bring_back_an_erased_customer(built):
     "method", ["repurchase", "most-bought", "als", "svd", "tfidf", "picture", "picture-text", "clusters"]
 )
 def test_every_method_exports_for_the_customers_named(built, tmp_path, method):
-    from outfitter.export import export_personal
+    from outfitter.recommend.export import export_personal
 
     (asked := tmp_path / "asked.csv").write_text(f"customer_id\nnobody\n{built.buyers[0]}\n")
     export_personal(Home(built.home), out := tmp_path / "out.csv", 7, method, asked)

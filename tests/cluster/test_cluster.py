@@ -44,7 +44,7 @@ def job(tmp_path_factory):
     env = {name: value for name, value in os.environ.items() if not name.startswith(("RAY_", "XDG_", "AWS_EC2"))}
     env |= {"HOME": str(folder / "user"), "PYTHONPATH": str(Path(__file__).parents[1])}
     subprocess.run(
-        [*alone, *traced, sys.executable, Path(__file__).with_name("team_job.py"), folder],
+        [*alone, *traced, sys.executable, Path(__file__).with_name("group_job.py"), folder],
         env=env,
         check=True,
         timeout=600,

@@ -7,11 +7,13 @@ import numpy as np
 import polars as pl
 import pytest
 
-from outfitter import Recommender, erasure, promotion
-from outfitter.build import build
+from outfitter import Recommender
 from outfitter.home import Home
-from outfitter.release import Release
-from outfitter.store import OnlineStore
+from outfitter.lifecycle import promotion
+from outfitter.lifecycle.build import build
+from outfitter.releases.release import Release
+from outfitter.stores import erasure
+from outfitter.stores.feast.store import OnlineStore
 from support import write_shop
 
 START, DAYS = date(2026, 1, 5), 42
@@ -53,7 +55,7 @@ def test_a_daily_build_keeps_the_model_and_writes_only_the_days_customers(home, 
     erasure.record(home, erased := rows["customer_id"][-200])
     manifest = rebuild(home, rows)
     new = Release.load(home, home.live())
-    assert (new.name, new.moment.market.now) == (manifest.name, old.moment.market.now + 1)
+    assert (new.name, new.state.market.now) == (manifest.name, old.state.market.now + 1)
     assert (manifest.training, manifest.against_live.verdict) == (old.manifest.training, "inconclusive")
     np.testing.assert_equal(new.model.ranker, old.model.ranker)
     assert written - {""} == set(rows["customer_id"].tail(60)) - {erased}

@@ -19,7 +19,7 @@ def test_the_endpoint_export_and_python_agree(server, built, tmp_path):
     run("export", "complements", "--home", server.home, "--out", tmp_path / "tops.csv")
     personal, tops = predictions(tmp_path / "personal.csv"), predictions(tmp_path / "tops.csv")
     recommender = Recommender.open(server.home)
-    assert set(tops) == set(recommender.stocks.get().articles.filter(slot="bottom")["article_id"])
+    assert set(tops) == set(recommender.catalogues.get().articles.filter(slot="bottom")["article_id"])
     assert set(tops) >= set(built.articles.filter(slot="bottom")["article_id"])
     for customer in built.buyers[:40]:
         assert server.ids(f"/v1/customers/{customer}/recommendations") == personal[customer]

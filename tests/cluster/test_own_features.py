@@ -10,11 +10,12 @@ import numpy as np
 import polars as pl
 import pytest
 
-from outfitter import Recommender, promotion
-from outfitter.build import build
+from outfitter import Recommender
 from outfitter.errors import OutfitterError
 from outfitter.home import Home
-from outfitter.status import status
+from outfitter.lifecycle import promotion
+from outfitter.lifecycle.build import build
+from outfitter.lifecycle.status import status
 from support import run, write_shop
 
 PAGE = (Path(__file__).parents[2] / "docs" / "features.md").read_text()
@@ -56,7 +57,7 @@ def test_a_planted_feature_raises_accuracy_and_later_values_have_no_effect(tmp_p
     views = {view["view"]: view["newest value"] for view in status(home)["views"]}
     assert (views["campaigns"], views["article_sales"]) == (stamp(49).isoformat(), stamp(42).isoformat())
     recommender = Recommender(home)
-    after = recommender.stocks.get().release.manifest
+    after = recommender.catalogues.get().release.manifest
     assert after.summary.validation["ranker"] > 2 * max(before.summary.validation.values())
     assert {item.article_id for item in recommender.recommendations("c1", k=2).items} == set(advertised[WEEKS])
     assert set(advertised[WEEKS]) != set(advertised[WEEKS + 1])

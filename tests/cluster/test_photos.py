@@ -3,13 +3,13 @@
 import numpy as np
 from PIL import Image
 
-from outfitter.embeddings import embed
-from outfitter.evidence import Evidence
-from outfitter.parsing import parse_photos, train_parser
+from outfitter.encoding.embeddings import embed
+from outfitter.encoding.parsing import parse_photos, train_parser
+from outfitter.runtime.workers import InProcess
 from outfitter.sample.drawing import BACKDROP, COLOURS, draw
 from outfitter.shop import read_shop
-from outfitter.workers import InProcess
-from outfitter_models.catalogue import BOTTOM, TOP
+from outfitter.training.data import TrainingData
+from outfitter_models.data.catalogue import BOTTOM, TOP
 from support import write_shop
 
 PEOPLE = 10
@@ -36,6 +36,6 @@ def test_a_trained_head_parses_photos_and_mines_their_pairs(tmp_path):
     assert (mask.shape, mask[112, 84], mask[280, 84], mask[0, 0]) == ((448, 168), 1, 2, 0)
 
     embeddings = embed(read_shop(shop), InProcess())
-    evidence = Evidence.of(read_shop(shop), embeddings)
+    data = TrainingData.of(read_shop(shop), embeddings)
     assert list(embeddings.unreadable) == [str(shop / "photos" / "broken.jpg")]
-    assert sorted(evidence.garments.slot[evidence.pairs.source]) == [TOP] * PEOPLE + [BOTTOM] * PEOPLE
+    assert sorted(data.garments.slot[data.pairs.source]) == [TOP] * PEOPLE + [BOTTOM] * PEOPLE

@@ -6,13 +6,12 @@ The networks' weights were rounded before they were saved, so that it compresses
 
 import json
 import tarfile
-from pathlib import Path
 
-from support import Server
+from support import FORMAT_1, Server
 
 
 def test_a_home_in_format_1_serves_what_it_served_then(tmp_path):
-    with tarfile.open(Path(__file__).with_name("format-1.tar.xz")) as archive:
+    with tarfile.open(FORMAT_1) as archive:
         archive.extractall(tmp_path, filter="data")
     expected, server = json.loads((tmp_path / "replies.json").read_text()), Server(tmp_path / "home")
     try:

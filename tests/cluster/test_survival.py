@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from outfitter.home import Home
-from outfitter.release import Release
+from outfitter.releases.release import Release
 from support import Server, eventually, run
 
 
@@ -116,7 +116,7 @@ def test_building_beside_a_server_repeats_the_model_and_fails_no_request(built):
 
         server.record("survivor", built.tops[1])
         started = server.processes()
-        folders = {Path(p.cmdline()[-1]) for p in started if "outfitter.reaper" in p.cmdline()}
+        folders = {Path(p.cmdline()[-1]) for p in started if "outfitter.runtime.reaper" in p.cmdline()}
         assert [folder.is_dir() for folder in folders] == [True, True]
         server.kill()
         eventually(lambda: none_left(started), 30)

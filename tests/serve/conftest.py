@@ -6,8 +6,8 @@ import polars as pl
 import pytest
 
 from local_server import LocalServer
-from outfitter.build import build
 from outfitter.home import Home
+from outfitter.lifecycle.build import build
 from support import write_shop
 
 

@@ -6,7 +6,7 @@ from http.client import HTTPResponse
 
 import pytest
 
-from outfitter_serve import receiving
+from outfitter_serve.web import receiving
 from support import eventually
 
 FORM = "multipart/form-data; boundary=x"

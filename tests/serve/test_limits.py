@@ -7,9 +7,9 @@ import pytest
 from PIL import Image
 from pydantic import ValidationError
 
-from outfitter import writer
 from outfitter.errors import NotFoundError, UnavailableError
-from outfitter_serve.bodies import Batch, Events, Ranking, StockUpdate
+from outfitter.recommend import writer
+from outfitter_serve.web.bodies import Batch, Events, Ranking, StockUpdate
 
 AS_JSON = {"Content-Type": "application/json"}
 PROBLEM = "application/problem+json"

@@ -2,7 +2,7 @@ from datetime import date, timedelta
 
 import pytest
 
-from outfitter import notes
+from outfitter.lifecycle import notes
 from outfitter.shop import day_of, read_shop
 from support import write_shop
 

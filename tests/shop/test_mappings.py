@@ -2,8 +2,8 @@
 
 import pytest
 
-from outfitter import notes
 from outfitter.errors import OutfitterError
+from outfitter.lifecycle import notes
 from outfitter.shop import read_shop
 from support import write_shop
 

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from outfitter.errors import OutfitterError
+from outfitter.releases.vocabulary import Vocabulary
 from outfitter.shop import day_of, read_shop
-from outfitter.vocabulary import Vocabulary
 from support import write_shop
 
 ARTICLES = "article_id,slot,price,colour\n0108775015,top,9.5,red\n0108775044,bottom,1200.25,blue\n85123A,,3,red\n"

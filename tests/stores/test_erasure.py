@@ -5,7 +5,8 @@ from contextlib import closing
 import numpy as np
 import polars as pl
 
-from outfitter import Recommender, renewal
+from outfitter import Recommender
+from outfitter.lifecycle import renewal
 from small_shop import SALES, event, files_holding, history, rebuild
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from outfitter import Recommender
 from outfitter.errors import UnavailableError
-from outfitter.status import status
+from outfitter.lifecycle.status import status
 from small_shop import ARTICLES, SALES, event, files_holding, history, offered, rebuild
 
 

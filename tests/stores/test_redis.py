@@ -2,10 +2,11 @@
 
 import pytest
 
-from outfitter import Recommender, online
+from outfitter import Recommender
 from outfitter.errors import OutfitterError, UnavailableError
-from outfitter.status import status
-from outfitter.store import check_redis
+from outfitter.lifecycle.status import status
+from outfitter.stores.feast import online
+from outfitter.stores.feast.store import check_redis
 from small_shop import event, history
 from support import Redis, eventually
 
@@ -67,7 +68,7 @@ def test_a_redis_that_evicts(small, redis):
         redis.client.config_set("maxmemory", 0)
 
     assert_flagged_and_then_refilled(shop, make_room)
-    assert all(shop.profiles.read(shop.stocks.get().range, names)[0].histories)
+    assert all(shop.profiles.read(shop.catalogues.get().view, names)[0].histories)
 
 
 def test_events_that_went_to_another_store_are_not_missed(small, redis, monkeypatch):

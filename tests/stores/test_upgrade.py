@@ -3,7 +3,6 @@
 import sqlite3
 import tarfile
 from contextlib import closing
-from pathlib import Path
 
 import orjson
 import polars as pl
@@ -12,11 +11,12 @@ import pytest
 from outfitter import Recommender
 from outfitter.errors import OutfitterError
 from outfitter.home import FORMAT, Home
+from support import FORMAT_1
 
 
 @pytest.fixture
 def home(tmp_path):
-    with tarfile.open(Path(__file__).parents[1] / "cluster" / "format-1.tar.xz") as archive:
+    with tarfile.open(FORMAT_1) as archive:
         archive.extractall(tmp_path, filter="data")
     return Home(tmp_path / "home")
 
@@ -31,7 +31,7 @@ def test_every_event_and_edit_of_format_1_is_kept(home):
     again = [dict(zip(("event_id", "customer_id", "article_id"), event, strict=True)) for event in events]
     assert (shop.writer.record(again).duplicates, shop.writer.events.count()) == (len(events), len(events))
     assert [shop.history(customer).items for _, customer, _ in events] == before
-    articles = Recommender(home).stocks.get().articles
+    articles = Recommender(home).catalogues.get().articles
     for article_id, field, value in edits:
         assert articles.filter(pl.col("article_id") == article_id)[field][0] == pytest.approx(orjson.loads(value))
     assert (home.format(), (home.root / "edits.parquet").exists()) == (FORMAT, False)

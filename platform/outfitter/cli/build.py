@@ -16,7 +16,7 @@ commands = typer.Typer()
 @commands.command(**example("check shop"))
 def check(shop: ShopPath, as_json: AsJson = False, home: HomePath = DEFAULT_HOME) -> None:
     """Read a shop, and report its contents and problems."""
-    from outfitter.check import check_shop
+    from outfitter.lifecycle.check import check_shop
 
     print_facts(check_shop(shop), as_json)
 
@@ -34,8 +34,8 @@ def build(
     as_json: AsJson = False,
 ) -> None:
     """Make a release from a shop, and put it live unless it is clearly worse than the live one."""
-    from outfitter.build import build
-    from outfitter.listing import describe_release
+    from outfitter.lifecycle.build import build
+    from outfitter.releases.listing import describe_release
 
     manifest = build(shop, open_home(home), until.date() if until else None, horizon, workers, promote, force, refit)
     facts = asdict(describe_release(open_home(home), manifest))

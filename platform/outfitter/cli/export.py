@@ -25,7 +25,7 @@ def personal(
     ] = False,
 ) -> None:
     """Each customer's next purchases, in Kaggle's format."""
-    from outfitter.export import export_personal
+    from outfitter.recommend.export import export_personal
 
     written = export_personal(open_home(home), out, k, method, customers, distance, without_consent=without_consent)
     typer.echo(f"Wrote {written:,} lists to {out}")
@@ -42,6 +42,6 @@ def complements(
     k: K = DEFAULT_K,
 ) -> None:
     """What goes with each article."""
-    from outfitter.export import export_complements
+    from outfitter.recommend.export import export_complements
 
     typer.echo(f"Wrote {export_complements(open_home(home), out, k, method, of, slot, diversity):,} lists to {out}")

@@ -21,7 +21,7 @@ def parse(
     home: Annotated[Path, Option(hidden=True)] = DEFAULT_HOME,
 ) -> None:
     """Write a PNG mask for each photo: 0 other, 1 top, 2 bottom, 3 full-body garment, 4 outerwear."""
-    from outfitter.parsing import parse_photos
+    from outfitter.encoding.parsing import parse_photos
 
     print_facts(parse_photos(photos, out, head), as_json)
 
@@ -36,6 +36,6 @@ def train_parser(
     home: Annotated[Path, Option(hidden=True)] = DEFAULT_HOME,
 ) -> None:
     """Train the clothing parser on masks, and report its IoU on photos held out."""
-    from outfitter.parsing import train_parser
+    from outfitter.encoding.parsing import train_parser
 
     print_facts(train_parser(folder, out, epochs, seed), as_json)

@@ -10,7 +10,7 @@ from typer import Argument, Option
 from outfitter.cli.options import DEFAULT_HOME, AsJson, HomePath, example, open_home
 
 if TYPE_CHECKING:
-    from outfitter.listing import ReleaseInfo
+    from outfitter.releases.listing import ReleaseInfo
 
 commands = typer.Typer()
 
@@ -18,7 +18,7 @@ commands = typer.Typer()
 @commands.command(**example("releases"))
 def releases(home: HomePath = DEFAULT_HOME, as_json: AsJson = False) -> None:
     """List the releases, newest first."""
-    from outfitter.listing import releases
+    from outfitter.releases.listing import releases
 
     found = releases(open_home(home))
     typer.echo(json.dumps(list(map(asdict, found)), default=str) if as_json else "\n".join(map(_release_line, found)))
@@ -31,7 +31,7 @@ def promote(
     servable: Annotated[bool | None, Option(help="Only let callers pick it with release=, or stop them.")] = None,
 ) -> None:
     """Put a release live. A running server follows at once."""
-    from outfitter import promotion
+    from outfitter.lifecycle import promotion
 
     if servable is None:
         typer.echo(f"{promotion.promote(open_home(home), release)} is live")
@@ -43,7 +43,7 @@ def promote(
 @commands.command(**example("rollback"))
 def rollback(home: HomePath = DEFAULT_HOME) -> None:
     """Put the release that was live before this one back."""
-    from outfitter import promotion
+    from outfitter.lifecycle import promotion
 
     typer.echo(f"{promotion.rollback(open_home(home))} is live")
 

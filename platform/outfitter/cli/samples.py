@@ -16,7 +16,7 @@ commands = typer.Typer()
 @commands.command(**example("demo --port 8080"))
 def demo(home: HomePath = Path(".outfitter-demo"), host: Host = "127.0.0.1", port: Port = 8000) -> None:
     """Draw a synthetic shop, build it and serve it."""
-    from outfitter.demo import prepare, requests_to_try
+    from outfitter.sample.demo import prepare, requests_to_try
 
     launcher = import_module(LAUNCHER)
     launcher.check_address(host, port)

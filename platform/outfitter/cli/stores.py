@@ -14,7 +14,7 @@ commands = typer.Typer()
 @commands.command(**example("status --json"))
 def status(home: HomePath = DEFAULT_HOME, as_json: AsJson = False) -> None:
     """Show the live release, the age of its data and the state of the stores."""
-    from outfitter.status import status
+    from outfitter.lifecycle.status import status
 
     print_facts(status(open_home(home)), as_json)
 
@@ -22,7 +22,7 @@ def status(home: HomePath = DEFAULT_HOME, as_json: AsJson = False) -> None:
 @commands.command(**example("refill"))
 def refill(home: HomePath = DEFAULT_HOME) -> None:
     """Load the online store, and any external Milvus, afresh from the home."""
-    from outfitter.build import refill
+    from outfitter.lifecycle.build import refill
 
     typer.echo(f"Loaded {refill(open_home(home)):,} customers")
 
@@ -30,6 +30,6 @@ def refill(home: HomePath = DEFAULT_HOME) -> None:
 @commands.command(context_settings={"ignore_unknown_options": True}, **example("feast feature-views list"))
 def feast(arguments: Annotated[list[str] | None, Argument()] = None, home: HomePath = DEFAULT_HOME) -> None:
     """Run Feast's own command line on this home."""
-    from outfitter.feature_repo import feast_cli
+    from outfitter.stores.feast.feature_repo import feast_cli
 
     raise typer.Exit(feast_cli(open_home(home), arguments or ["--help"]))

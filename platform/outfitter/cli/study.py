@@ -26,7 +26,7 @@ def study(
     as_json: AsJson = False,
 ) -> None:
     """Have stylists judge each method's complements, blind."""
-    from outfitter.study import Study
+    from outfitter.evaluation.study.answers import Study
 
     if report:
         print_facts(Study(open_home(home)).report(), as_json)

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from outfitter.embeddings import embed
+from outfitter.encoding.embeddings import embed
 from outfitter.errors import OutfitterError
 from outfitter.evaluation.audiences import AudienceEvaluation
 from outfitter.evaluation.complements import ComplementEvaluation
@@ -15,11 +15,11 @@ from outfitter.evaluation.report import render
 from outfitter.evaluation.tables import summary
 from outfitter.files import write_text
 from outfitter.home import Home
-from outfitter.own_features import OwnFeatures
 from outfitter.progress import step
+from outfitter.runtime.workers import InProcess
 from outfitter.shop import day_of, read_shop
-from outfitter.store import OnlineStore
-from outfitter.workers import InProcess
+from outfitter.stores.feast.own_features import OwnFeatures
+from outfitter.stores.feast.store import OnlineStore
 
 __all__ = ["Plan", "evaluate", "summary"]
 

@@ -9,7 +9,7 @@ from outfitter.evaluation.folds import Fold
 from outfitter.evaluation.plan import Plan
 from outfitter.evaluation.scores import Scores
 from outfitter_models.arrays import best, spans
-from outfitter_models.audiences import Buyers, demand
+from outfitter_models.personal.audiences import Buyers, demand
 
 SIZE, DRAWS_IN_ALL, BATCH = 50, 1000, 20_000
 RULES = ("past-buyers", "most-active")
@@ -22,7 +22,7 @@ class AudienceEvaluation:
         self.draws, self.scores = max(DRAWS_IN_ALL // plan.folds, 1), Scores()
 
     def add(self, fold: Fold) -> None:
-        past, day, personal = fold.past, fold.days.start, fold.model.personal(fold.moment)
+        past, day, personal = fold.past, fold.days.start, fold.model.personal(fold.state)
         everyone = np.arange(past.shop.customers.height)
         buyers = Buyers.of(
             (past.everyone.histories.before(day, everyone[s]) for s in spans(len(everyone), BATCH)), personal

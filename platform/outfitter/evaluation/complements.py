@@ -7,28 +7,28 @@ from typing import Any, get_args
 import numpy as np
 import polars as pl
 
-from outfitter.arrays_of import basket_pairs, baskets_of
-from outfitter.embeddings import Embeddings
+from outfitter.encoding.embeddings import Embeddings
 from outfitter.evaluation.folds import Fold
 from outfitter.evaluation.plan import Plan
 from outfitter.evaluation.scores import Scores
-from outfitter.evidence import Evidence
-from outfitter.fitting import fit
-from outfitter.methods import complement_lists
-from outfitter.model import Model, Moment
 from outfitter.names import ComplementMethod
 from outfitter.progress import log
+from outfitter.releases.conversion import basket_pairs, baskets_of
+from outfitter.releases.model import Model, ShopState
+from outfitter.runtime.workers import InProcess
 from outfitter.shop import Shop
 from outfitter.shop.clean import renumbered
-from outfitter.workers import InProcess
-from outfitter_models import metrics
+from outfitter.training.data import TrainingData
+from outfitter.training.fitting import fit
+from outfitter.training.methods import complement_lists
 from outfitter_models.arrays import Array, keys_of
-from outfitter_models.catalogue import BOTTOM, NO_SLOT, SLOTS_MIX, TOP, Catalogue
-from outfitter_models.complement_baselines import ComplementBaselines
-from outfitter_models.density import DENSITIES, density_bins
-from outfitter_models.metrics import Truth
-from outfitter_models.pairs import Pairs, some_products
-from outfitter_models.queries import queries_for
+from outfitter_models.baselines.complements import ComplementBaselines
+from outfitter_models.content.density import DENSITIES, density_bins
+from outfitter_models.craft.pairs import Pairs, some_products
+from outfitter_models.data.catalogue import BOTTOM, NO_SLOT, SLOTS_MIX, TOP, Catalogue
+from outfitter_models.data.queries import queries_for
+from outfitter_models.ranking import metrics
+from outfitter_models.ranking.metrics import Truth
 
 DEPTHS = (10, 50)
 UNSEEN_SHARE = 0.2
@@ -42,7 +42,7 @@ class Showcase:
     """What the report draws its gallery and maps from."""
 
     model: Model
-    moment: Moment
+    state: ShopState
     bottoms: Array
     lists: dict[str, Array]
 
@@ -56,7 +56,7 @@ class ComplementEvaluation:
     def add_outfits(self, shop: Shop, embeddings: Embeddings, seed: int) -> None:
         """Every outfit that holds a test bottom is withheld whole, and sales play no part."""
         shop = replace(shop, sales=shop.sales.clear(), settings=shop.settings.model_copy(update={"seed": seed}))
-        everything = Evidence.of(shop, embeddings)
+        everything = TrainingData.of(shop, embeddings)
         catalogue, outfits = everything.catalogue, shop.outfits
         unseen = some_products(catalogue.product, UNSEEN_SHARE, seed + 1) & (catalogue.slot == BOTTOM)
         test = _bottom_to_top(everything.pairs, catalogue)
@@ -70,35 +70,35 @@ class ComplementEvaluation:
         ratings = shop.ratings.filter(
             ~unseen[shop.ratings["article"].to_numpy()], ~unseen[shop.ratings["complement"].to_numpy()]
         )
-        evidence = everything.later(replace(shop, outfits=outfits.filter(~withheld_rows), ratings=ratings), embeddings)
-        model = fit(evidence, 1, InProcess()).model
-        moment = evidence.moment(shop.now, model.stylist)
+        data = everything.later(replace(shop, outfits=outfits.filter(~withheld_rows), ratings=ratings), embeddings)
+        model = fit(data, 1, InProcess()).model
+        state = data.state(shop.now, model.craft)
 
         random = np.random.default_rng(seed)
         choices = np.column_stack([test.target, _negatives(catalogue, test.source, NEGATIVES, random)])
         blanks = _blanks(outfits.filter(withheld_rows), catalogue, random)
-        for method in self._score_lists(model, moment, test, catalogue.product[test.source], np.ones(test.size)):
-            scores = _pair_scores(model, moment, method, test.source, choices)
+        for method in self._score_lists(model, state, test, catalogue.product[test.source], np.ones(test.size)):
+            scores = _pair_scores(model, state, method, test.source, choices)
             auc = ((scores[:, :1] > scores[:, 1:]) + (scores[:, :1] == scores[:, 1:]) / 2).mean(axis=1)
             self.scores.add(f"{method} AUC", test.source, {"auc": auc})
             if len(blanks[0]):
                 self.scores.add(
-                    f"{method} blanks", blanks[0], {"fill_in_the_blank": _filled_in(model, moment, method, *blanks)}
+                    f"{method} blanks", blanks[0], {"fill_in_the_blank": _filled_in(model, state, method, *blanks)}
                 )
 
     def add_baskets(self, fold: Fold) -> None:
         """A case is one bottom and one top of a test basket. Each basket weighs the same."""
         known = np.isin(np.arange(fold.rows.max() + 1 + (fold.bought["article"].to_numpy().max(initial=0))), fold.rows)
         baskets = baskets_of(renumbered(fold.bought, known, "article"))
-        catalogue = fold.moment.catalogue
+        catalogue = fold.state.catalogue
         test = _bottom_to_top(basket_pairs(baskets, fold.past.garments), catalogue)
-        if not test.size or fold.model.stylist is None:
+        if not test.size or fold.model.craft is None:
             return
         buyer = dict(baskets.select("basket", "customer").unique().iter_rows())
         customers = np.array([buyer[basket] for basket in test.group.tolist()])
         weight = 1 / np.bincount(test.group)[test.group]
         self._score_lists(
-            fold.model, fold.moment, test, np.where(customers >= 0, customers, -1 - test.group), weight, costly=False
+            fold.model, fold.state, test, np.where(customers >= 0, customers, -1 - test.group), weight, costly=False
         )
         self._score_personalised(fold, test, customers, weight)
 
@@ -127,9 +127,9 @@ class ComplementEvaluation:
         return results
 
     def _score_lists(
-        self, model: Model, moment: Moment, test: Pairs, groups: Array, weight: Array, costly: bool = True
+        self, model: Model, state: ShopState, test: Pairs, groups: Array, weight: Array, costly: bool = True
     ) -> list[ComplementMethod]:
-        catalogue, lists = moment.catalogue, dict[str, Array]()
+        catalogue, lists = state.catalogue, dict[str, Array]()
         bottoms, query = np.unique(test.source, return_inverse=True)
         density = density_bins(catalogue, bottoms)[query]
         methods = [
@@ -137,11 +137,11 @@ class ComplementEvaluation:
             for name in get_args(ComplementMethod)
             if self.plan.includes(name) and (costly or name != "incompatible")
         ]
-        if model.stylist is None:
+        if model.craft is None:
             return []
         for name in methods:
             lists[name] = complement_lists(
-                model, moment, bottoms, TOP, np.ones(catalogue.size, bool), max(DEPTHS), name, 0
+                model, state, bottoms, TOP, np.ones(catalogue.size, bool), max(DEPTHS), name, 0
             )
             measures = _recalls(lists[name][query], test.target)
             measures |= {
@@ -153,13 +153,13 @@ class ComplementEvaluation:
             self.coverage[name].append(
                 metrics.coverage(lists[name][:, : DEPTHS[0]], int((catalogue.slot == TOP).sum()))
             )
-        self.showcase = Showcase(model, moment, bottoms, lists)
+        self.showcase = Showcase(model, state, bottoms, lists)
         return methods
 
     def _score_personalised(self, fold: Fold, test: Pairs, customers: Array, weight: Array) -> None:
-        complements, personal = fold.model.complements(fold.moment), fold.model.personal(fold.moment)
+        complements, personal = fold.model.complements(fold.state), fold.model.personal(fold.state)
         assert complements is not None
-        everyone, catalogue = fold.past.everyone, fold.moment.catalogue
+        everyone, catalogue = fold.past.everyone, fold.state.catalogue
         returning = np.flatnonzero((customers >= 0) & (np.diff(everyone.histories.offsets)[customers] > 0))
         rows = np.unique(customers[returning])
         known = fold.past.customers(fold.days.start, rows)
@@ -194,15 +194,15 @@ def _negatives(catalogue: Catalogue, articles: Array, count: int, random: np.ran
     return negatives
 
 
-def _pair_scores(model: Model, moment: Moment, method: str, articles: Array, tops: Array) -> Array:
-    complements, scores = model.complements(moment), np.zeros(tops.shape)
+def _pair_scores(model: Model, state: ShopState, method: str, articles: Array, tops: Array) -> Array:
+    complements, scores = model.complements(state), np.zeros(tops.shape)
     assert complements is not None
-    for positions, queries in queries_for(moment.catalogue, articles):
+    for positions, queries in queries_for(state.catalogue, articles):
         if method == "outfitter":
             scores[positions] = complements.compatibility(queries, TOP, tops[positions])
         else:
             rows, place = np.unique(tops[positions], return_inverse=True)
-            everything = ComplementBaselines(*moment, complements).scores(method, queries, TOP, rows)
+            everything = ComplementBaselines(*state, complements).scores(method, queries, TOP, rows)
             scores[positions] = np.take_along_axis(everything, place, 1)
     return scores
 
@@ -224,10 +224,10 @@ def _blanks(
 
 
 def _filled_in(
-    model: Model, moment: Moment, method: str, outfits: Array, pieces: Array, place: Array, choices: Array
+    model: Model, state: ShopState, method: str, outfits: Array, pieces: Array, place: Array, choices: Array
 ) -> Array:
     """Whether the true top has the highest score summed over the other pieces. A tie is shared."""
     totals = np.zeros((len(outfits), BLANK_CHOICES))
-    np.add.at(totals, place, _pair_scores(model, moment, method, pieces, choices[place]))
+    np.add.at(totals, place, _pair_scores(model, state, method, pieces, choices[place]))
     highest = totals == totals.max(axis=1, keepdims=True)
     return np.asarray(highest[:, 0] / highest.sum(axis=1))

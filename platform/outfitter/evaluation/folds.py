@@ -6,17 +6,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from outfitter.embeddings import Embeddings
+from outfitter.encoding.embeddings import Embeddings
 from outfitter.evaluation.plan import REPORT_STARTS, Plan
-from outfitter.evidence import Evidence
-from outfitter.fitting import fit
-from outfitter.model import Model, Moment
-from outfitter.own_features import OwnFeatures
 from outfitter.progress import log
+from outfitter.releases.model import Model, ShopState
+from outfitter.runtime.workers import InProcess
 from outfitter.shop import Shop, day_number, day_of
-from outfitter.workers import InProcess
+from outfitter.stores.feast.own_features import OwnFeatures
+from outfitter.training.data import TrainingData
+from outfitter.training.fitting import fit
 from outfitter_models.arrays import Array
-from outfitter_models.history import PURCHASE
+from outfitter_models.data.history import PURCHASE
 
 
 @dataclass(frozen=True)
@@ -24,9 +24,9 @@ class Fold:
     """`bought` and `rows` speak of the whole shop's articles; `rows` has one for each article known to `past`."""
 
     days: range
-    past: Evidence
+    past: TrainingData
     model: Model
-    moment: Moment
+    state: ShopState
     bought: pl.DataFrame
     rows: Array
 
@@ -40,18 +40,18 @@ def folds_of(shop: Shop, embeddings: Embeddings, plan: Plan, own: OwnFeatures | 
     if plan.split == "report":
         shop = replace(shop, sales=shop.sales.filter(pl.col("day") >= day_number(REPORT_STARTS)))
     refits = {int(group[0]) for group in np.array_split(np.arange(len(periods)), min(plan.fits, len(periods)))}
-    evidence = model = None
+    data = model = None
     for number, days in enumerate(periods):
         log.info("Fold %d of %d, from %s", number + 1, len(periods), day_of(days.start))
         past = shop.before(days.start)
         rows = np.flatnonzero(shop.articles["article_id"].is_in(past.articles["article_id"].implode()))
-        if number in refits or evidence is None or model is None:
-            evidence = Evidence.of(past, embeddings.of_rows(rows), own)
-            model = fit(evidence, len(days), InProcess()).model
+        if number in refits or data is None or model is None:
+            data = TrainingData.of(past, embeddings.of_rows(rows), own)
+            model = fit(data, len(days), InProcess()).model
         else:
-            evidence = evidence.later(past, embeddings.of_rows(rows))
+            data = data.later(past, embeddings.of_rows(rows))
         bought = shop.sales.filter(pl.col("day").is_between(days.start, days.stop, "left"), pl.col("kind") == PURCHASE)
         if plan.split == "report":
             validating = np.random.default_rng(shop.settings.seed).permutation(bought.height) % 2 == 0
             bought = bought.filter(validating == plan.validation)
-        yield Fold(days, evidence, model, evidence.moment(past.now, model.stylist), bought, rows)
+        yield Fold(days, data, model, data.state(past.now, model.craft), bought, rows)

@@ -9,16 +9,16 @@ import polars as pl
 from outfitter.evaluation.folds import Fold
 from outfitter.evaluation.plan import Plan
 from outfitter.evaluation.scores import Scores
-from outfitter.methods import ArticleVectors, PersonalMethods
 from outfitter.names import PersonalMethod
 from outfitter.shop import Shop
-from outfitter_models import metrics
+from outfitter.training.methods import ArticleVectors, PersonalMethods
 from outfitter_models.arrays import Array
-from outfitter_models.baselines import sales_counts
-from outfitter_models.metrics import Truth
-from outfitter_models.personal import Lists
-from outfitter_models.personal_training import K
-from outfitter_models.sources import DEFAULT_QUOTAS, SOURCE_NAMES
+from outfitter_models.baselines.personal import sales_counts
+from outfitter_models.personal.model import Lists
+from outfitter_models.personal.sources import DEFAULT_QUOTAS, SOURCE_NAMES
+from outfitter_models.personal.training import K
+from outfitter_models.ranking import metrics
+from outfitter_models.ranking.metrics import Truth
 
 LONGEST = 50
 # Deep enough to leave a full list once a customer's own articles are struck out.
@@ -44,7 +44,7 @@ class PersonalEvaluation:
         customers = fold.past.customers(fold.days.start, buyers)
         past, allowed = customers.histories.purchases(), np.ones(len(fold.rows), bool)
         own = Truth.of(past.owners(), fold.rows[past.entries["article"]])
-        ours = fold.model.personal(fold.moment).recommend(customers, LONGEST, allowed, keep=DEFAULT_QUOTAS.sum())
+        ours = fold.model.personal(fold.state).recommend(customers, LONGEST, allowed, keep=DEFAULT_QUOTAS.sum())
         self._score_sources(ours._replace(article=fold.in_shop(ours.article)), truth, buyers)
 
         if self.vectors is None or not self.shop.has_catalogue:
@@ -67,7 +67,7 @@ class PersonalEvaluation:
                 "recall": metrics.recall(hits[:, :K], relevant),
                 "ndcg": metrics.ndcg(hits[:, :K], relevant),
                 "novelty": metrics.novelty(top, sales),
-                "diversity": metrics.diversity(top, fold.moment.catalogue.look),
+                "diversity": metrics.diversity(top, fold.state.catalogue.look),
                 "new customers": np.where(returning, np.nan, precision[:, K - 1]),
                 "returning customers": np.where(returning, precision[:, K - 1], np.nan),
                 "new articles": _precision(lists, Truth(truth.keys[~sold])),

@@ -7,7 +7,7 @@ from typing import get_args
 from outfitter.errors import OutfitterError
 from outfitter.names import ComplementMethod, Distance, PersonalMethod, Split
 from outfitter.shop import Shop, day_number, day_of
-from outfitter_models.personal_training import default_horizon
+from outfitter_models.personal.training import default_horizon
 
 # The first day of the validation period, the first of the test, and their length.
 SPLITS: dict[Split, tuple[date, date, int]] = {

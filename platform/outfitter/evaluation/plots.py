@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from outfitter.shop import Shop, day_of
 from outfitter_models.arrays import Array
-from outfitter_models.clusters import Clusters
+from outfitter_models.content.clusters import Clusters
 
 INK, ACCENT = "#44506b", "#d9653b"
 GROUP_COLUMNS = ("product_group_name", "product_type_name", "slot")

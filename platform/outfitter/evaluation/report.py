@@ -12,14 +12,14 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy.special import expit
 
-from outfitter.browse import thumbnail
 from outfitter.evaluation import plots
 from outfitter.evaluation.complements import Showcase
 from outfitter.evaluation.personal import PersonalEvaluation
 from outfitter.evaluation.tables import tables
+from outfitter.recommend.browse import thumbnail
 from outfitter.shop import Shop
-from outfitter_models.catalogue import TOP
-from outfitter_models.density import DENSITIES, density_bins
+from outfitter_models.content.density import DENSITIES, density_bins
+from outfitter_models.data.catalogue import TOP
 
 PICTURE_SIDE, ROW = 120, 10
 CLUSTERS_SHOWN, MAP_POINTS = 8, 1500
@@ -63,7 +63,7 @@ def _galleries(shop: Shop, showcase: Showcase) -> Iterator[dict[str, Any]]:
     """Two bottoms of each density: every method's tops, and a t-SNE map of tops coloured by the discriminator."""
     from sklearn.manifold import TSNE
 
-    catalogue, networks, random = showcase.moment.catalogue, showcase.model.stylist, np.random.default_rng(0)
+    catalogue, networks, random = showcase.state.catalogue, showcase.model.craft, np.random.default_rng(0)
     assert networks is not None
     targets = networks.targets(
         catalogue.content[random.permutation(np.flatnonzero(catalogue.slot == TOP))[:MAP_POINTS]]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from outfitter_models.arrays import Array
-from outfitter_models.metrics import mean_interval
+from outfitter_models.ranking.metrics import mean_interval
 
 
 class Scores:

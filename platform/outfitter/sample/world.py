@@ -13,7 +13,7 @@ import polars as pl
 from outfitter.names import AUDIENCES, SLOTS
 from outfitter.sample.drawing import COLOURS
 from outfitter_models.arrays import Array
-from outfitter_models.catalogue import BAG, BOTTOM, DRESS, OUTERWEAR, SHOES, SLOT_COUNT, TOP
+from outfitter_models.data.catalogue import BAG, BOTTOM, DRESS, OUTERWEAR, SHOES, SLOT_COUNT, TOP
 
 LAST_DAY = date(2026, 9, 20)
 COLOUR_NAMES = list(COLOURS)

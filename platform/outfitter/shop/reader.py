@@ -15,7 +15,7 @@ from outfitter.shop.clean import CUSTOMER_COLUMNS, SALES_SCHEMA, Shop, day_numbe
 from outfitter.shop.clock import credible_days
 from outfitter.shop.delimited import ROW
 from outfitter.shop.table import Layout, Table, read_table, table_files, unread_files
-from outfitter_models.history import PURCHASE, RETURN
+from outfitter_models.data.history import PURCHASE, RETURN
 
 TRANSACTIONS = Layout(
     "transactions",

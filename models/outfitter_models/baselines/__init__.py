@@ -1,0 +1,1 @@
+"""The simple methods that Outfitter is measured against."""

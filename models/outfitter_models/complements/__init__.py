@@ -1,0 +1,1 @@
+"""What goes with a garment, and whole outfits."""

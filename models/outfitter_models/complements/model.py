@@ -1,0 +1,210 @@
+"""What goes with a garment: candidates from CRAFT and other sources, ranked by a learned blend."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from outfitter_models.arrays import Array, Neighbours, best, closest, top_scored
+from outfitter_models.complements.signals import FEATURES, PRIOR, STALE_PENALTY, Signals
+from outfitter_models.complements.sources import FLAG, FLAGS
+from outfitter_models.content.space import COLOUR, likeness_vectors
+from outfitter_models.craft.pairs import Pairs
+from outfitter_models.data.catalogue import AUDIENCES_MIX, SLOT_COUNT, UNISEX, Catalogue
+from outfitter_models.data.queries import Queries
+from outfitter_models.market.sales import SALES_7D
+from outfitter_models.market.state import Market
+from outfitter_models.personal.sources import LINK_TABLES
+from outfitter_models.ranking.ranker import Ranker, columns_of
+
+if TYPE_CHECKING:
+    from outfitter_models.craft.networks import Networks
+
+SHORTLIST = 256
+PER_SAMPLE = 3
+_BOUGHT_TOGETHER = LINK_TABLES.index("also-bought"), LINK_TABLES.index("related")
+
+
+# Finds the articles of a slot that suit an audience and lie nearest to each sample: (samples, k), padded with -1.
+Search = Callable[[Array, int, int, int], Array]
+
+
+class Shortlists(NamedTuple):
+    """Each is (queries, candidates), best first and padded with article -1."""
+
+    article: Array
+    score: Array
+    sources: Array  # Sums of FLAG.
+
+
+class SlotCandidates(NamedTuple):
+    """The articles of one slot that suit one audience, side by side for fast scoring."""
+
+    rows: Array
+    style: Array
+    visual: Array
+    likeness: Array
+    targets: Array
+    log_density: Array
+    query_vectors: dict[int, Array]  # By slot, filled as they are asked for.
+
+
+def prior_blend() -> Ranker:
+    weights = np.zeros(len(FEATURES))
+    weights[columns_of(list(PRIOR), FEATURES)] = list(PRIOR.values())
+    return Ranker.linear(weights)
+
+
+def pairings_of(pairs: Pairs, articles: int) -> sparse.csr_array:
+    """How much weight of evidence puts each two articles together."""
+    known = pairs.where((pairs.source < articles) & (pairs.target < articles))
+    return sparse.csr_array((known.weight, (known.source, known.target)), shape=(articles, articles))
+
+
+@dataclass(frozen=True)
+class Complements:
+    """`rated` weighs each axis of query vector × style, and is zero until pairs have been rated.
+
+    Models of the same catalogue and networks can share a `slot_cache`.
+    """
+
+    catalogue: Catalogue
+    market: Market
+    networks: "Networks"
+    pairings: sparse.csr_array
+    blend: Ranker
+    rated: Array
+    slot_cache: dict[tuple[int, int], SlotCandidates] = field(default_factory=dict)
+
+    def in_slot(self, slot: int, audience: int) -> SlotCandidates:
+        if (slot, audience) not in self.slot_cache:
+            rows = np.flatnonzero(self.catalogue.suiting(audience, slot)).astype(np.int32)
+            content = self.catalogue.content[rows]
+            styles, targets = self.networks.styles(content), self.networks.targets(content)
+            self.slot_cache[slot, audience] = SlotCandidates(
+                rows,
+                styles,
+                content[:, : COLOUR.stop].copy(),
+                likeness_vectors(content),
+                targets,
+                self.networks.log_density(targets),
+                {},
+            )
+        return self.slot_cache[slot, audience]
+
+    def query_vectors_of(self, pool: SlotCandidates, slot: int) -> Array:
+        if slot not in pool.query_vectors:
+            pool.query_vectors[slot] = self.networks.query_vectors(self.catalogue.content[pool.rows], slot)
+        return pool.query_vectors[slot]
+
+    def search_exactly(self, samples: Array, slot: int, audience: int, k: int) -> Array:
+        pool = self.in_slot(slot, audience)
+        return closest(samples, pool.targets, pool.rows, k)
+
+    def shortlists(
+        self, queries: Queries, slot: int, allowed: Array, k: int = 0, seed: int = 0, search: Search | None = None
+    ) -> Shortlists:
+        """At least `k` ranked candidates for each query, if so many are `allowed`."""
+        articles, sources, features = self.candidates(queries, slot, allowed, k, seed, search)
+        scores = self.scores(queries, slot, articles, features)
+        order = np.argsort(-scores, axis=1, kind="stable")
+        return Shortlists(*(np.take_along_axis(values, order, 1) for values in (articles, scores, sources)))
+
+    def scores(self, queries: Queries, slot: int, articles: Array, features: Array) -> Array:
+        scores = self.blend.score(features.reshape(len(features), -1)).reshape(articles.shape)
+        scores -= STALE_PENALTY * (1 - self.market.freshness[articles])
+        if self.rated.any():
+            scores += self.networks.agreement(queries.content, slot, self.catalogue.content[articles]) @ self.rated
+        return np.where(articles >= 0, scores, -np.inf)
+
+    def compatibility(self, queries: Queries, slot: int, articles: Array) -> Array:
+        """The blend's scores for given articles, (queries, candidates), of `slot` and the queries' audience."""
+        signals = Signals(self, queries, slot, seed=0)
+        return self.scores(queries, slot, articles, signals.features(np.searchsorted(signals.pool.rows, articles)))
+
+    def candidates(
+        self, queries: Queries, slot: int, allowed: Array, k: int = 0, seed: int = 0, search: Search | None = None
+    ) -> tuple[Array, Array, Array]:
+        """Articles and their sources, (queries, candidates), and their features, (FEATURES, queries, candidates)."""
+        signals = Signals(self, queries, slot, seed)
+        pool, count = signals.pool, len(queries.article)
+        if not len(pool.rows):
+            return np.zeros((count, 0), np.int32), np.zeros((count, 0), FLAGS), np.zeros((len(FEATURES), count, 0))
+        samples = signals.samples.reshape(-1, signals.samples.shape[2])
+        found = (search or self.search_exactly)(samples, slot, queries.audience, PER_SAMPLE).reshape(count, -1)
+        crafted = np.zeros((count, len(pool.rows)), bool)
+        crafted[np.nonzero(found >= 0)[0], np.searchsorted(pool.rows, found[found >= 0])] = True
+
+        prescores = signals.prescores() + 1e3 * crafted
+        prescores[:, ~allowed[pool.rows]] = -np.inf
+        size = min(max(SHORTLIST, k), len(pool.rows))
+        places = np.sort(np.argpartition(-prescores, size - 1, axis=1)[:, :size], axis=1)
+        features = signals.features(places)
+        by_craft = np.take_along_axis(crafted, places, 1)
+        paired, by_similar = (features[FEATURES.index(name)] > 0 for name in ("paired", "similar_paired"))
+        sources = np.where(by_craft, FLAG["craft"], FLAG["match"])
+        sources += paired * FLAG["paired"] + by_similar * FLAG["paired-with-similar"]
+        return np.where(allowed[pool.rows[places]], pool.rows[places], -1), sources.astype(FLAGS), features
+
+    def similar_sources(self, queries: Queries, slot: int, k: int) -> Neighbours:
+        """The other garments most like each query, among those that have been paired with `slot`."""
+        pool = self.in_slot(queries.slot, queries.audience)
+        unpaired = self.paired_with(slot)[pool.rows] <= 0
+
+        def similarity(span: slice) -> Array:
+            barred = unpaired | (queries.article[span, None] == pool.rows)
+            return np.where(barred, -np.inf, likeness_vectors(queries.content[span]) @ pool.likeness.T)
+
+        return top_scored(similarity, len(queries.article), pool.rows, k)
+
+    def paired_with(self, slot: int) -> Array:
+        return np.asarray(self._by_slot[:, slot])
+
+    @cached_property
+    def _by_slot(self) -> Array:
+        return np.asarray(self.pairings @ (self.catalogue.slot[:, None] == np.arange(SLOT_COUNT)))
+
+    @cached_property
+    def pairings_by_column(self) -> sparse.csc_array:
+        return self.pairings.tocsc()
+
+    @cached_property
+    def products(self) -> sparse.csr_array:
+        """(articles, products): which product each article is a colourway of."""
+        size = self.catalogue.size
+        return sparse.csr_array((np.ones(size, np.float32), (np.arange(size), self.catalogue.product)), (size, size))
+
+    @cached_property
+    def product_pairings(self) -> sparse.csr_array:
+        """(articles, products): how much any colourway of the article was paired with the product."""
+        return self.products @ (self.products.T @ self.pairings @ self.products)
+
+    @cached_property
+    def popularity(self) -> tuple[Array, Array]:
+        """Each article's and each product's log share of all pairings."""
+        weight = self.pairings.sum(axis=0)
+        weight = 2 * weight * np.count_nonzero(weight) / max(weight.sum(), 1e-9)
+        product = self.catalogue.product
+        return np.log1p(weight).astype(np.float32), np.log1p(np.bincount(product, weight)[product]).astype(np.float32)
+
+
+def bought_with(
+    catalogue: Catalogue, market: Market, article: int, slot: int | None, allowed: Array, k: int
+) -> tuple[Array, Array, Array]:
+    """Complements that need no slot, pair or picture: what the article's buyers chose, and then what sells.
+
+    Returns articles, their scores, and whether buyers linked them. `article` is -1 for a photo.
+    """
+    together, audience = np.zeros(catalogue.size + 1, np.float32), UNISEX
+    if article >= 0:
+        for table in _BOUGHT_TOGETHER:
+            together[market.links[table, article]] += market.link_scores[table, article]
+        allowed, audience = allowed & (catalogue.product != catalogue.product[article]), catalogue.audience[article]
+    scores = np.where(together[:-1] > 0, 4 + np.log1p(100 * together[:-1]), market.features[:, SALES_7D] / 3)
+    scores -= STALE_PENALTY * (1 - market.freshness)
+    suits = AUDIENCES_MIX[audience][catalogue.audience] if slot is None else catalogue.suiting(audience, slot)
+    rows = best(np.where(allowed & suits, scores, -np.inf), max(k, SHORTLIST))
+    return rows, scores[rows], together[rows] > 0

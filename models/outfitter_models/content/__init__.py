@@ -1,0 +1,1 @@
+"""One vector for each article, and what can be read from it alone."""

@@ -1,0 +1,1 @@
+"""CRAFT: the networks that learn from pairs what goes with a garment."""

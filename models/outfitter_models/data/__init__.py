@@ -1,0 +1,1 @@
+"""Articles and customers, as the arrays that every model takes."""

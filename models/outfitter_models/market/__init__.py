@@ -1,0 +1,1 @@
+"""What is selling on a given morning, and what is bought together."""

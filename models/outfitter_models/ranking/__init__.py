@@ -1,0 +1,1 @@
+"""Scoring candidates, choosing a list from them, and measuring it."""

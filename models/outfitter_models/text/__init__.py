@@ -1,0 +1,1 @@
+"""Descriptions: pretrained text encoders."""

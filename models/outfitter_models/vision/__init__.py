@@ -1,0 +1,1 @@
+"""Pictures: decoding, pretrained encoders, and the clothing parser."""

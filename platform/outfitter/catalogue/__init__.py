@@ -1,0 +1,1 @@
+"""The catalogue as it stands, in memory, and the filters over it."""

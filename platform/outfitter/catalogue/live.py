@@ -1,0 +1,125 @@
+"""The catalogue as it stands, in memory: a release, the shop's latest files, and the journal's edits."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from outfitter.catalogue.filters import Matcher
+from outfitter.catalogue.release_view import ReleaseView
+from outfitter.releases.release import Release
+from outfitter.stores.journal.edits import ADDED, AS_ADDED, arrival_of, by_field, standing
+from outfitter.stores.journal.interface import Edit
+from outfitter.stores.shop_catalogue import ShopCatalogue
+from outfitter_models.arrays import Array
+from outfitter_models.market.sales import PRICE
+
+# A release's lists are made by these, so its replies must agree with them.
+FROM_RELEASE = ("article_id", "product_code", "slot", "audience")
+LABEL_COLUMNS = {"product_type_name", "prod_name", "slot"}
+
+
+@dataclass(frozen=True)
+class LiveCatalogue:
+    """Never changed: an edit makes another, which shares all but the columns that it touches.
+
+    `articles` and `unedited` have a row for each of the view's articles. `labels` is what a reason calls each.
+    """
+
+    view: ReleaseView
+    shop: ShopCatalogue
+    unedited: pl.DataFrame
+    articles: pl.DataFrame
+    available: Array
+    matcher: Matcher
+    labels: list[str]
+
+    @classmethod
+    def of(cls, release: Release, shop: ShopCatalogue) -> "LiveCatalogue":
+        view = ReleaseView(release, shop.arrivals_since(release.articles["article_id"]))
+        unedited = _unedited(view, shop)
+        return cls._indexed(view, shop, unedited, unedited)
+
+    @classmethod
+    def _indexed(
+        cls, view: ReleaseView, shop: ShopCatalogue, unedited: pl.DataFrame, articles: pl.DataFrame
+    ) -> "LiveCatalogue":
+        articles = articles.with_columns(_priced(articles["price"], view, slice(None)))
+        available, matcher = articles["available"].to_numpy(writable=True), Matcher(articles, shop.settings.date_format)
+        return cls(view, shop, unedited, articles, available, matcher, _labels(articles))
+
+    @property
+    def release(self) -> Release:
+        return self.view.release
+
+    def with_edits(self, edits: Iterable[Edit]) -> "LiveCatalogue":
+        fields = by_field(edits)
+        grown = self._with_added(fields.pop(ADDED, []), fields.pop(AS_ADDED, []))
+        articles, available = grown.articles.clone(), grown.available
+        for field, changes in fields.items():
+            column = grown._edited(field, changes)
+            if field in articles:
+                articles.replace_column(articles.get_column_index(field), column)
+            else:
+                articles.insert_column(articles.width, column)
+            available = column.to_numpy(writable=True) if field == "available" else available
+        labels = _labels(articles) if LABEL_COLUMNS & fields.keys() else grown.labels
+        matcher = grown.matcher.with_changes(articles, fields)
+        return replace(grown, articles=articles, available=available, matcher=matcher, labels=labels)
+
+    def _with_added(self, places: Sequence[Edit], added: Sequence[Edit]) -> "LiveCatalogue":
+        view, built = self.view, self.release.articles.height
+        arrivals = {
+            edit.article_id: arrival_of(edit)
+            for edit, stands in zip(added, standing(self.shop, AS_ADDED, added), strict=True)
+            if stands and view.rows.get(edit.article_id, built) >= built
+        }
+        if not arrivals:
+            return self
+        new = {edit.article_id: arrivals[edit.article_id] for edit in places if edit.article_id in arrivals}
+        view = ReleaseView(self.release, view.arrivals | new | arrivals)
+        rows = pl.DataFrame({"article_id": pl.Series(view.ids[len(self.view.ids) :], dtype=pl.String)})
+        rows = rows.with_columns(available=False)
+        unedited, articles = (
+            pl.concat([table, rows], how="diagonal", rechunk=True) for table in (self.unedited, self.articles)
+        )
+        return self._indexed(view, self.shop, unedited, articles)
+
+    def _edited(self, field: str, edits: Sequence[Edit]) -> pl.Series:
+        edits = [edit for edit in edits if edit.article_id in self.view.rows]
+        rows = np.array([self.view.rows[edit.article_id] for edit in edits], np.uint32)
+        unedited = self.unedited[field].gather(rows).to_list() if field in self.unedited else [None] * len(rows)
+        choices = zip(edits, standing(self.shop, field, edits), unedited, strict=True)
+        blank = field not in self.articles
+        column = pl.repeat(None, self.articles.height, dtype=pl.String, eager=True) if blank else self.articles[field]
+        values = pl.Series([edit.value if stands else value for edit, stands, value in choices], dtype=column.dtype)
+        values = _priced(values, self.view, rows) if field == "price" else values
+        return column.clone().scatter(rows, values).alias(field)
+
+
+def _unedited(view: ReleaseView, shop: ShopCatalogue) -> pl.DataFrame:
+    """The file's values. An article that it no longer lists keeps the release's, and is unavailable."""
+    built = view.release.articles
+    gone = built.filter(~pl.col("article_id").is_in(shop.articles["article_id"].implode())).with_columns(
+        available=False
+    )
+    values = pl.concat([shop.articles, gone], how="diagonal")
+    values = pl.DataFrame({"article_id": view.ids}).join(values, "article_id", "left", maintain_order="left")
+    own = [name for name in built.columns if name in FROM_RELEASE or name not in shop.articles]
+    return values.with_columns(pl.concat([built.select(own), values.select(own).slice(built.height)])).rechunk()
+
+
+def _priced(prices: pl.Series, view: ReleaseView, rows: Array | slice) -> pl.Series:
+    """Where the catalogue names no price, filters go by what the article last sold for."""
+    if not prices.has_nulls():
+        return prices
+    logged = view.market.features[rows, PRICE]
+    sold_for = pl.Series(np.where(logged != 0, np.exp(logged), np.nan), dtype=pl.Float32, nan_to_null=True)
+    return prices.fill_null(sold_for.round_sig_figs(4))
+
+
+def _labels(articles: pl.DataFrame) -> list[str]:
+    kind = pl.col("product_type_name").str.to_lowercase() if "product_type_name" in articles else None
+    names = pl.coalesce(kind, "prod_name", "slot", pl.lit("article ") + pl.col("article_id"))
+    return articles.select(names).to_series().to_list()

@@ -1,0 +1,66 @@
+"""A release's models, extended to the articles that have arrived since it was built."""
+
+from collections import OrderedDict
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from outfitter.errors import NotFoundError
+from outfitter.releases.conversion import catalogue_of, products_of
+from outfitter.releases.model import ShopState
+from outfitter.releases.release import Release
+from outfitter.stores.packing import Unpacker
+from outfitter.stores.shop_catalogue import Arrival
+from outfitter_models.arrays import Array
+from outfitter_models.complements.model import Complements
+from outfitter_models.personal.arrivals import with_arrivals
+from outfitter_models.vision.pictures import COLOUR_WIDTH
+
+
+class ReleaseView:
+    """Which articles there are and what the models make of them. It outlives edits of price or availability."""
+
+    def __init__(self, release: Release, arrivals: Mapping[str, Arrival] | None = None) -> None:
+        self.release, self.arrivals = release, dict(arrivals or {})
+        self.ids: list[str] = [*release.articles["article_id"].to_list(), *self.arrivals]
+        self.rows = {article_id: row for row, article_id in enumerate(self.ids)}
+        self.state = _extended(release, self.arrivals) if arrivals else release.state
+        self.catalogue, self.market = self.state.catalogue, self.state.market
+        self.personal = release.model.personal(self.state)
+        self.prepared = release.prepared
+        if self.prepared and arrivals:
+            self.prepared = self.prepared.after_arrivals(self.catalogue, release.articles.height)
+        self.unpacker = Unpacker(self.ids)
+        self.shortlists: OrderedDict[Any, Any] = OrderedDict()
+
+    @cached_property
+    def complements(self) -> Complements | None:
+        return self.release.model.complements(self.state)
+
+    def row(self, article_id: str) -> int:
+        if article_id not in self.rows:
+            raise NotFoundError(f"There is no article {article_id[:60]!r} in the catalogue")
+        return self.rows[article_id]
+
+
+def _extended(release: Release, arrivals: Mapping[str, Arrival]) -> ShopState:
+    model, encoders = release.model, release.model.settings.encoders.fingerprint()
+
+    def matrix(part: str, width: int) -> Array:
+        """Vectors from other encoders than this release's would mean nothing to it."""
+        usable = (getattr(arrival, part) if arrival.encoders == encoders else b"" for arrival in arrivals.values())
+        packed = b"".join(vector if len(vector) == 4 * width else bytes(4 * width) for vector in usable)
+        return np.frombuffer(packed, "<f4").reshape(len(arrivals), width).copy()
+
+    articles = pl.DataFrame([arrival.fields for arrival in arrivals.values()], release.articles.schema)
+    pictures = matrix("picture", len(model.space.picture.mean) + COLOUR_WIDTH)
+    added = catalogue_of(articles, pictures, matrix("text", len(model.space.text.mean)), model.vocabulary, model.space)
+    added = added._replace(product=products_of(pl.concat([release.articles, articles]))[release.articles.height :])
+    catalogue, market = with_arrivals(release.state.catalogue, release.state.market, added)
+    old = release.state.pairings
+    starts = np.pad(old.indptr, (0, len(arrivals)), "edge")
+    return ShopState(catalogue, market, sparse.csr_array((old.data, old.indices, starts), (catalogue.size,) * 2))

@@ -1,0 +1,97 @@
+"""Telling the user what a shop holds, and what a build left out or fell back on."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from outfitter.shop import Shop, day_of
+from outfitter.shop.clean import CUSTOMER_COLUMNS
+from outfitter_models.data.history import PURCHASE, RETURN
+
+if TYPE_CHECKING:
+    from outfitter.releases.model import Summary
+    from outfitter.releases.release import Comparison, Training
+    from outfitter.training.data import TrainingData
+
+NAMED_PICTURES = 5
+
+
+def counts(shop: Shop) -> dict[str, int]:
+    return {
+        "articles": shop.articles.height,
+        "with a picture": shop.articles["image"].count(),
+        "with a slot": shop.articles["slot"].count(),
+        "customers": shop.customers.height,
+        "purchases": int((shop.sales["kind"] == PURCHASE).sum()),
+        "by guests": shop.sales.filter(pl.col("customer") < 0, kind=PURCHASE).height,
+        "returns": int((shop.sales["kind"] == RETURN).sum()),
+        "days": len(shop.days),
+        "outfits": shop.outfits["outfit"].n_unique(),
+        "photos": len(shop.photos),
+        "ratings": shop.ratings.height,
+    }
+
+
+def about_shop(shop: Shop) -> list[str]:
+    notes = [f"Left out: {count:,} {what}." for what, count in shop.left_out.items()] + shop.remarks
+    if shop.settings.synthetic:
+        notes.append("This shop is synthetic.")
+    if shop.sales.is_empty():
+        notes.append("There are no sales, so there are no personal recommendations.")
+    if not shop.articles["image"].count():
+        notes.append("There are no pictures, so photo queries are off and likeness goes by text and attributes.")
+    if not shop.articles["slot"].count():
+        notes.append(
+            "No article has a slot, so complements are what is bought together. See [slots] in outfitter.toml."
+        )
+    return notes
+
+
+def about_pictures(unreadable: dict[str, str]) -> list[str]:
+    notes = [f"Skipped the picture {path}: {problem}." for path, problem in list(unreadable.items())[:NAMED_PICTURES]]
+    if len(unreadable) > NAMED_PICTURES:
+        notes.append(f"Skipped {len(unreadable) - NAMED_PICTURES:,} more pictures. `outfitter check` lists them all.")
+    return notes
+
+
+def about_build(
+    data: "TrainingData", summary: "Summary", training: "Training", comparison: "Comparison | None"
+) -> list[str]:
+    shop, embeddings = data.shop, data.embeddings
+    notes = about_shop(shop) + about_pictures(embeddings.unreadable)
+    read = {*CUSTOMER_COLUMNS, *(trait.name for trait in data.vocabulary.traits)}
+    if unread := [name for name in shop.customers.columns if name not in read]:
+        notes.append(f"The ranker does not read these columns of customers: {', '.join(unread)}.")
+    if shop.photos:
+        worn = data.pairs.source[data.pairs.source >= data.catalogue.size] - data.catalogue.size
+        used = len(np.unique(embeddings.worn.photo[worn]))
+        notes.append(
+            f"{used:,} photos gave pairs; {len(shop.photos) - used:,} did not show two garments and were skipped."
+        )
+    if shop.days and not summary.validation:
+        notes.append("There is too little data to train a ranker, so repurchase, then best sellers, is served.")
+    elif shop.days and summary.personal_model != "ranker":
+        notes.append(f"The ranker lost to {summary.personal_model} in validation, so that is served instead.")
+    if not summary.craft and shop.articles["slot"].count():
+        notes.append(
+            f"CRAFT was not trained: {summary.pairs} pairs are too few. Complements are what is bought together."
+        )
+    if summary.collapsed:
+        notes.append(f"CRAFT collapsed: its samples have {summary.craft['spread']:.0%} of the real garments' spread.")
+    if training.now != day_of(shop.now):
+        notes.append(f"The model that was trained for {training.now} was kept. `--refit` trains a new one.")
+    return notes + ([_about_comparison(comparison)] if comparison else [])
+
+
+def _about_comparison(found: "Comparison") -> str:
+    start = f"Against the live release, {found.live_release}, this one is {found.verdict}"
+    if found.verdict == "inconclusive":
+        start = f"The comparison with the live release, {found.live_release}, is inconclusive"
+    if not found.own and not found.live:
+        return f"{start}: {found.buyers} customers bought on days that neither has seen."
+    low, high = found.interval
+    note = (
+        f"{start}: MAP@12 {found.own:.4f} to its {found.live:.4f} ({low:+.4f} to {high:+.4f}, {found.buyers:,} buyers)."
+    )
+    return note + (" It is kept, but not put live; `outfitter promote` would." if found.verdict == "worse" else "")

@@ -1,0 +1,50 @@
+"""Saying truthfully, in a few words, why an article is in a list."""
+
+from functools import lru_cache
+
+from outfitter.catalogue.live import LiveCatalogue
+from outfitter.shop import day_of
+from outfitter_models.arrays import Array
+from outfitter_models.complements.sources import COMPLEMENT_SOURCES
+from outfitter_models.market.sales import LAST_WEEK
+from outfitter_models.personal.sources import SOURCE_NAMES, SOURCES
+
+VERBS = ("bought", "returned", "viewed", "added to the cart")
+FOR_CUSTOMER = {source.name: source.reason for source in SOURCES}
+BY_PRECEDENCE = sorted(COMPLEMENT_SOURCES, key=lambda source: -source.precedence)
+
+
+@lru_cache(maxsize=4096)
+def named(bits: int, names: tuple[str, ...] = SOURCE_NAMES) -> tuple[str, ...]:
+    return tuple(name for bit, name in enumerate(names) if bits >> bit & 1)
+
+
+@lru_cache(maxsize=4096)
+def done_on(kind: int, day: int) -> str:
+    when = day_of(day)
+    return f"{VERBS[kind]} on {when.day} {when:%B}"
+
+
+def for_customer(live: LiveCatalogue, article: int, sources: tuple[str, ...], cause: int, history: Array) -> str:
+    """`cause` is the history entry behind the first of `sources`."""
+    if not sources:
+        return "in the list that was given"
+    if (reason := FOR_CUSTOMER[sources[0]]) is None:
+        return _in_general(live, article)
+    if cause >= 0:
+        entry = history[cause]
+        return reason.format(article=live.labels[entry["article"]], done=done_on(int(entry["kind"]), int(entry["day"])))
+    traits = live.release.model.vocabulary.traits
+    return reason.format(trait=traits[0].name.replace("_", " ") if traits else "habits")
+
+
+def for_article(live: LiveCatalogue, article: int, sources: tuple[str, ...], label: str) -> str:
+    reason = next((source.reason for source in BY_PRECEDENCE if source.name in sources), None)
+    return reason.format(article=label) if reason else _in_general(live, article)
+
+
+def _in_general(live: LiveCatalogue, article: int) -> str:
+    market = live.view.market
+    if article >= live.release.articles.height or live.view.catalogue.launched[article] >= market.now - 7:
+        return "new in"
+    return "selling this week" if market.features[article, LAST_WEEK] > 0 else "from the catalogue"

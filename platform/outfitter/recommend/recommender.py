@@ -1,0 +1,349 @@
+"""Every query that Outfitter answers. The HTTP server is a thin layer over this."""
+
+import secrets
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import numpy as np
+
+from outfitter.catalogue.cache import CatalogueCache
+from outfitter.catalogue.filters import HIDDEN
+from outfitter.catalogue.live import LiveCatalogue
+from outfitter.home import Home
+from outfitter.names import AUDIENCES, DEFAULT_COMPLEMENT_DIVERSITY, MAX_K, SLOTS
+from outfitter.recommend import reasons
+from outfitter.recommend.profiles import OnlineProfiles
+from outfitter.recommend.services import Services
+from outfitter.recommend.writer import Writer, entry_of
+from outfitter.releases.shortlists import SOURCE_NAMES, Question, Shortlist
+from outfitter.schemas import (
+    ArticleOptions,
+    AudienceOptions,
+    AudienceReply,
+    ComplementOptions,
+    Item,
+    Look,
+    Options,
+    OutfitOptions,
+    OutfitReply,
+    PhotoOptions,
+    PhotoReply,
+    Reply,
+    Shopper,
+    checked,
+)
+from outfitter.stores.packing import pack_entries
+from outfitter_models.arrays import Array
+from outfitter_models.data.catalogue import NO_SLOT
+from outfitter_models.data.history import PURCHASE, Customers, returned_articles
+from outfitter_models.ranking.selection import select
+
+CACHED_SHORTLISTS = 20_000
+ALL_CANDIDATES = 300
+BOOST_LEVELS = 6
+# Is given the name of a stage of a query, and times the block.
+Timer = Callable[[str], AbstractContextManager[object]]
+
+
+class Recommender:
+    """Options are keywords with the names that they have over HTTP, such as `k=5` or `filter=["price:..30"]`."""
+
+    def __init__(self, home: Home, services: Services | None = None) -> None:
+        self.services = services or Services.local(CatalogueCache(home))
+        self.home, self.catalogues = home, self.services.catalogues
+        self.timed: Timer = nullcontext
+        self.catalogues.get()
+        self.profiles = OnlineProfiles(home)
+        self._lock = threading.Lock()
+
+    @classmethod
+    def open(cls, home: Path | str = ".outfitter") -> "Recommender":
+        """Follows the home's promotions, events and edits. Vectors are searched in memory, so it needs no server."""
+        return cls(Home(home))
+
+    @cached_property
+    def writer(self) -> Writer:
+        """Records events, edits articles and erases customers."""
+        return Writer(self.catalogues, self.services.photos)
+
+    def recommendations(self, customer_id: str, options: Options | None = None, **keywords: Any) -> Reply:
+        """What the customer will buy next. One who is unknown gets what is selling."""
+        return self.batch([Shopper.model_construct(customer_id=customer_id, history=[])], options, **keywords)[0]
+
+    def batch(
+        self, shoppers: Sequence[Shopper | dict[str, Any]], options: Options | None = None, **keywords: Any
+    ) -> list[Reply]:
+        options = options or checked(Options, keywords)
+        live = self.catalogues.servable(options.release)
+        customers, degraded = self._customers(live, [checked(Shopper, shopper) for shopper in shoppers])
+        allowed, replies = _allowed(live, options), []
+        boosts = live.matcher.boosts(options.boost) if options.boost else None
+        levels = _boost_levels(boosts, allowed)
+        for i in range(len(shoppers)):
+            customer = customers.part(slice(i, i + 1))
+            mask = _without_purchases(allowed, customer) if options.exclude_purchased else allowed
+            draws = [mask, *(mask & lifted for lifted in levels)]
+            keep = options.k + ALL_CANDIDATES if options.diversity or options.boost else options.k
+            with self.timed("ranking"):
+                found = [live.view.personal.recommend(customer, options.k, draw, keep) for draw in draws]
+            articles, scores, sources, causes = (
+                np.concatenate([lists[part][0] for lists in found]) for part in range(4)
+            )
+            listed = np.flatnonzero(articles >= 0) if boosts is None else _first_of_each(articles)
+            chosen, gains = _select(live, articles[listed], scores[listed], options, boosts, default_diversity=0)
+            chosen = listed[chosen]
+            items = _personal_items(live, customer, articles[chosen], gains, sources[chosen], causes[chosen])
+            replies.append(reply_of(live, items, options.details, degraded))
+        return replies
+
+    def rank(
+        self,
+        shopper: Shopper | dict[str, Any],
+        article_ids: Sequence[str],
+        options: Options | None = None,
+        **keywords: Any,
+    ) -> Reply:
+        """The caller's own articles, best first. Those that are unknown, unavailable or filtered out are dropped."""
+        options = options or checked(Options, {"k": min(max(len(article_ids), 1), MAX_K)} | keywords)
+        live = self.catalogues.servable(options.release)
+        customer, degraded = self._customers(live, [checked(Shopper, shopper)])
+        rows = _rows(live, dict.fromkeys(article_ids))
+        rows = rows[self._allowed_for(live, options, customer)[rows]]
+        if not len(rows):
+            return reply_of(live, [], False, degraded)
+        found = live.view.personal.candidates(customer, 0, live.available, rows)
+        boosts = live.matcher.boosts(options.boost)
+        chosen, gains = _select(live, rows, live.view.personal.ranker.score(found.features), options, boosts, 0)
+        items = _personal_items(live, customer, rows[chosen], gains, found.sources[chosen], found.cause[chosen])
+        return reply_of(live, items, options.details, degraded)
+
+    def complements(self, article_id: str, options: ComplementOptions | None = None, **keywords: Any) -> Reply:
+        """What goes with the article, ranked for `customer_id` when there is one."""
+        options = options or checked(ComplementOptions, keywords)
+        live = self.catalogues.servable(options.release)
+        question = Question(live.release.name, False, article_id, _slot(options.slot), options.seed)
+        return self._about(live, question, live.labels[live.view.row(article_id)], options)
+
+    def similar(self, article_id: str, options: ArticleOptions | None = None, **keywords: Any) -> Reply:
+        options = options or checked(ArticleOptions, keywords)
+        live = self.catalogues.servable(options.release)
+        label = live.labels[live.view.row(article_id)]
+        return self._about(live, Question(live.release.name, True, article_id), label, options)
+
+    def photo_complements(self, photo: bytes, options: PhotoOptions | None = None, **keywords: Any) -> PhotoReply:
+        """The same for a picture of a garment, or of a person wearing one."""
+        return self._about_photo(photo, False, options or checked(PhotoOptions, keywords))
+
+    def photo_similar(self, photo: bytes, options: PhotoOptions | None = None, **keywords: Any) -> PhotoReply:
+        return self._about_photo(photo, True, options or checked(PhotoOptions, keywords))
+
+    def outfits(self, article_id: str, options: OutfitOptions | None = None, **keywords: Any) -> OutfitReply:
+        """Whole looks, each starting with the article. There are none for an article without a slot."""
+        options = options or checked(OutfitOptions, keywords)
+        live = self.catalogues.servable(options.release)
+        label, looks = live.labels[live.view.row(article_id)], []
+        found = self.services.search.outfits(live.release.name, article_id, _allowed(live, options), options.k)
+        for pieces, score in found:
+            items = [Item(article_id, round(score, 4), ["query"], "the article asked about")]
+            items += [Item(piece, round(score, 4), ["outfit"], f"goes with the {label}") for piece in pieces]
+            looks.append(Look(round(score, 4), describe(live, items) if options.details else items))
+        return OutfitReply(looks, release=live.release.name, request_id=_request_id())
+
+    def audience(self, article_id: str, options: AudienceOptions | None = None, **keywords: Any) -> AudienceReply:
+        """The consenting customers most likely to want the article."""
+        options = options or checked(AudienceOptions, keywords)
+        live = self.catalogues.servable(options.release)
+        live.view.row(article_id)
+        customers = self.services.audiences.of(live.release.name, article_id, options)
+        return AudienceReply(customers, release=live.release.name, request_id=_request_id())
+
+    def history(self, customer_id: str) -> Reply:
+        """What Outfitter knows that the customer did, newest first."""
+        live = self.catalogues.get()
+        customer, degraded = self._customers(live, [checked(Shopper, {"customer_id": customer_id})])
+        items = [
+            Item(
+                live.view.ids[entry["article"]],
+                float(entry["quantity"]),
+                ["history"],
+                reasons.done_on(int(entry["kind"]), int(entry["day"])),
+            )
+            for entry in customer.histories.entries[::-1]
+        ]
+        return reply_of(live, items, True, degraded)
+
+    def degraded(self) -> list[str]:
+        """The stores that are not answering now."""
+        return ([] if self.profiles.is_up() else ["features"]) + self.services.search.degraded()
+
+    def warm_up(self) -> None:
+        """Load the compiled code, which the first caller would otherwise wait for."""
+        live = self.catalogues.get()
+        shopper = {"customer_id": "-", "history": [{"article_id": live.view.ids[0]}]}
+        self.batch([shopper], diversity=0.1)
+        self.rank(shopper, live.view.ids[:2])
+
+    def _customers(self, live: LiveCatalogue, shoppers: Sequence[Shopper]) -> tuple[Customers, list[str]]:
+        with self.timed("features"):
+            found, answered = self.profiles.read(live.view, [shopper.customer_id or "" for shopper in shoppers])
+        for i, shopper in enumerate(shoppers):
+            if shopper.history:
+                found.histories[i] += pack_entries([entry_of(done, live.view.market.now) for done in shopper.history])
+        return found.customers(live.view), [] if answered else ["features"]
+
+    def _allowed_for(self, live: LiveCatalogue, options: Options, customer: Customers) -> Array:
+        allowed = _allowed(live, options)
+        allowed = _without_purchases(allowed, customer) if options.exclude_purchased else allowed
+        if len(returned := returned_articles(customer.histories.entries)):
+            allowed = allowed.copy()
+            allowed[returned] = False
+        return allowed
+
+    def _about_photo(self, photo: bytes, similar: bool, options: PhotoOptions) -> PhotoReply:
+        live = self.catalogues.servable(options.release)
+        content, seen = self.services.photos.garment_in(live.release.name, photo, options.of, options.audience)
+        garment = content, SLOTS.index(seen.slot) if seen.slot else NO_SLOT, AUDIENCES.index(seen.audience)
+        question = Question(live.release.name, similar, None, _slot(options.slot), options.seed, garment)
+        reply = self._about(live, question, seen.slot or "garment", options)
+        return PhotoReply(
+            reply.items, seen, release=reply.release, request_id=reply.request_id, degraded=reply.degraded
+        )
+
+    def _about(self, live: LiveCatalogue, question: Question, label: str, options: ArticleOptions) -> Reply:
+        customer, degraded = self._customers(
+            live, [Shopper.model_construct(customer_id=options.customer_id, history=[])]
+        )
+        allowed = self._allowed_for(live, options, customer)
+        boosts = live.matcher.boosts(options.boost) if options.boost else None
+        shortlist = self._shortlist(live, question)
+        kept, exhaustive = _allowed_of(shortlist, allowed), shortlist.exhaustive
+        if len(kept) < 2 * options.k and not exhaustive:
+            shortlist = self.services.search.shortlist(question, allowed, options.k)
+            kept, exhaustive = _allowed_of(shortlist, allowed), shortlist.exhaustive
+        for lifted in [] if exhaustive else _boost_levels(boosts, allowed):
+            if lifted[shortlist.rows[kept]].sum() < 2 * options.k:
+                shortlist = _joined(shortlist, self.services.search.shortlist(question, allowed & lifted, options.k))
+                kept = _allowed_of(shortlist, allowed)
+        rows, scores = shortlist.rows, shortlist.scores[kept]
+        if len(customer.histories.entries) or customer.traits.any():
+            with self.timed("ranking"):
+                scores = scores + live.view.personal.preference(customer, rows[kept])
+        chosen, gains = _select(live, rows[kept], scores, options, boosts, DEFAULT_COMPLEMENT_DIVERSITY)
+        items = []
+        for i, gain in zip(kept[chosen].tolist(), gains.tolist(), strict=True):
+            sources = reasons.named(int(shortlist.sources[i]), SOURCE_NAMES)
+            reason = reasons.for_article(live, rows[i], sources, label)
+            items.append(Item(live.view.ids[rows[i]], round(gain, 4), list(sources), reason))
+        return reply_of(live, items, options.details, degraded + shortlist.degraded)
+
+    def _shortlist(self, live: LiveCatalogue, question: Question) -> Shortlist:
+        """Before any filter or customer: from the release, or else cached until articles are added."""
+        prepared, row = live.view.prepared, live.view.rows.get(question.article_id or "", -1)
+        if prepared and (shortlist := prepared.answer(question, row)):
+            return shortlist
+        cache, cacheable = live.view.shortlists, question.article_id is not None
+        with self._lock:
+            if cacheable and question in cache:
+                cache.move_to_end(question)
+                return cache[question]  # type: ignore[no-any-return]
+        shortlist = self.services.search.shortlist(question)
+        if cacheable and not shortlist.degraded:
+            with self._lock:
+                cache[question] = shortlist
+                if len(cache) > CACHED_SHORTLISTS:
+                    cache.popitem(last=False)
+        return shortlist
+
+
+def describe(live: LiveCatalogue, items: list[Item]) -> list[Item]:
+    """Fill in the items' attributes and picture URLs."""
+    rows = live.articles[[live.view.rows[item.article_id] for item in items]] if items else live.articles.clear()
+    for item, row in zip(items, rows.iter_rows(named=True), strict=True):
+        item.picture_url = f"/v1/articles/{quote(item.article_id, safe='')}/picture" if row["image"] else None
+        row["price"] = row["price"] and float(f"{row['price']:.7g}")
+        item.attributes = {name: value for name, value in row.items() if value is not None and name not in HIDDEN}
+    return items
+
+
+def reply_of(live: LiveCatalogue, items: list[Item], details: bool, degraded: list[str]) -> Reply:
+    items = describe(live, items) if details else items
+    return Reply(items, release=live.release.name, request_id=_request_id(), degraded=degraded)
+
+
+def _request_id() -> str:
+    return secrets.token_hex(12)
+
+
+def _slot(name: str | None) -> int | None:
+    return None if name is None else SLOTS.index(name)
+
+
+def _rows(live: LiveCatalogue, article_ids: Iterable[str]) -> Array:
+    return np.array([live.view.rows[name] for name in article_ids if name in live.view.rows], np.int32)
+
+
+def _allowed_of(shortlist: Shortlist, allowed: Array) -> Array:
+    """Positions in the shortlist. The search service may already know of an article that was added a moment ago."""
+    return np.flatnonzero(allowed.take(shortlist.rows, mode="clip") & (shortlist.rows < len(allowed)))
+
+
+def _allowed(live: LiveCatalogue, options: Options | OutfitOptions) -> Array:
+    if not options.filter and not options.exclude:
+        return live.available
+    allowed = live.available & live.matcher.passing(options.filter)
+    allowed[_rows(live, options.exclude)] = False
+    return np.asarray(allowed)
+
+
+def _without_purchases(allowed: Array, customer: Customers) -> Array:
+    allowed, entries = allowed.copy(), customer.histories.entries
+    allowed[entries["article"][entries["kind"] == PURCHASE]] = False
+    return allowed
+
+
+def _boost_levels(boosts: Array | None, allowed: Array) -> list[Array]:
+    """Masks of the articles that are boosted at least so much. Each needs its own candidates, to be lifted at all."""
+    if boosts is None:
+        return []
+    levels = np.unique(boosts[allowed])[:0:-1]
+    if len(levels) > BOOST_LEVELS:
+        levels = levels[np.linspace(0, len(levels) - 1, BOOST_LEVELS, dtype=int)]
+    return [boosts >= level for level in levels]
+
+
+def _joined(first: Shortlist, second: Shortlist) -> Shortlist:
+    rows = np.concatenate([first.rows, second.rows])
+    scores, sources = np.concatenate([first.scores, second.scores]), np.concatenate([first.sources, second.sources])
+    distinct, degraded = _first_of_each(rows), list(dict.fromkeys(first.degraded + second.degraded))
+    return Shortlist(rows[distinct], scores[distinct], sources[distinct], False, degraded)
+
+
+def _first_of_each(articles: Array) -> Array:
+    first = np.sort(np.unique(articles, return_index=True)[1])
+    return first[articles[first] >= 0]
+
+
+def _select(
+    live: LiveCatalogue, rows: Array, scores: Array, options: Options, boosts: Array | None, default_diversity: float
+) -> tuple[Array, Array]:
+    diversity = default_diversity if options.diversity is None else options.diversity
+    scores = (scores if boosts is None else scores + boosts[rows]).astype(np.float32)
+    return select(rows, scores, options.k, float(diversity), live.view.catalogue.look, live.view.catalogue.product)
+
+
+def _personal_items(
+    live: LiveCatalogue, customer: Customers, articles: Array, scores: Array, sources: Array, causes: Array
+) -> list[Item]:
+    items = []
+    for article, score, bits, cause in zip(
+        articles.tolist(), scores.tolist(), sources.tolist(), causes.tolist(), strict=True
+    ):
+        names = reasons.named(bits)
+        reason = reasons.for_customer(live, article, names, cause, customer.histories.entries)
+        items.append(Item(live.view.ids[article], round(score, 4), list(names or ["given"]), reason))
+    return items

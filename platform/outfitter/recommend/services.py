@@ -1,0 +1,44 @@
+"""The slow work that a recommender hands off. Each service runs in this process, or in a deployment of a server."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from outfitter.catalogue.cache import CatalogueCache
+from outfitter.names import Audience, Slot
+from outfitter.recommend.audience import Audiences
+from outfitter.recommend.photos import Photos
+from outfitter.recommend.search import Search
+from outfitter.releases.shortlists import Question, Shortlist
+from outfitter.schemas import AudienceOptions, Prospect, Seen
+from outfitter_models.arrays import Array
+
+
+class SearchService(Protocol):
+    def shortlist(self, question: Question, allowed: Array | None = None, k: int = 0) -> Shortlist: ...
+    def outfits(self, release: str, article_id: str, allowed: Array, count: int) -> list[tuple[list[str], float]]: ...
+    def degraded(self) -> list[str]: ...
+
+
+class PhotoService(Protocol):
+    def garment_in(
+        self, release: str, photo: bytes, of: Slot | None, audience: Audience | None
+    ) -> tuple[Array, Seen]: ...
+    def encode_article(self, release: str, picture: bytes | None, text: str | None) -> dict[str, Any]: ...
+
+
+class AudienceService(Protocol):
+    def of(self, release: str, article_id: str, options: AudienceOptions) -> list[Prospect]: ...
+
+
+@dataclass(frozen=True)
+class Services:
+    """`catalogues` is this process's catalogue, which the services that run here share."""
+
+    catalogues: CatalogueCache
+    search: SearchService
+    photos: PhotoService
+    audiences: AudienceService
+
+    @classmethod
+    def local(cls, catalogues: CatalogueCache) -> "Services":
+        return cls(catalogues, Search(catalogues), Photos(catalogues), Audiences(catalogues))

@@ -1,0 +1,166 @@
+"""Live changes: events, catalogue edits and erasures. Each is in the journal before it is acknowledged."""
+
+import base64
+import binascii
+import threading
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from datetime import UTC, date, datetime, timedelta
+from typing import Any
+
+from outfitter.catalogue.cache import CatalogueCache
+from outfitter.catalogue.live import LiveCatalogue
+from outfitter.encoding.cache import digest
+from outfitter.errors import OutfitterError, UnavailableError
+from outfitter.files import replacing, storing
+from outfitter.recommend.services import PhotoService
+from outfitter.schemas import EVENT_TYPES, ArticleEdit, Event, Interaction, NewArticle, Receipt, checked
+from outfitter.shop import day_number
+from outfitter.shop.clean import ARTICLE_COLUMNS
+from outfitter.shop.table import attribute_name
+from outfitter.stores import erasure
+from outfitter.stores.eraser import Eraser
+from outfitter.stores.feast import online, online_state, snapshots
+from outfitter.stores.feast.online_state import State
+from outfitter.stores.feast.store import OnlineStore
+from outfitter.stores.journal import edits
+from outfitter.stores.journal.interface import Edit, Entry, EventRow
+from outfitter.stores.journal.opening import open_events
+from outfitter.stores.merging import DATED, UNDATED, UNDATED_MIDDAY
+
+MAX_ADDED = 10_000
+EARLIEST = date(1990, 1, 1)
+LAST_TIME_ZONE = timedelta(hours=12)
+# A Redis that is short of memory evicts while it is refilled, so refilling may take only this share of the time.
+REFILL_SHARE = 0.2
+
+
+def entry_of(done: Interaction, now: int) -> Entry:
+    """A date that cannot be right counts as none."""
+    day, clock = done.timestamp.date() if isinstance(done.timestamp, datetime) else done.timestamp, datetime.now(UTC)
+    if day and day >= EARLIEST and day_number(day) <= max(day_number(clock.date()), now) + 1:
+        number, origin = day_number(day), DATED
+    else:
+        number, origin = now, UNDATED_MIDDAY if day_number((clock - LAST_TIME_ZONE).date()) < now else UNDATED
+    return Entry(EVENT_TYPES.index(done.type), number, done.article_id, origin, done.quantity, done.price or 0)
+
+
+class Writer:
+    """A lock on the home lets one process write at a time, so that no two updates of a customer's row cross."""
+
+    def __init__(self, catalogues: CatalogueCache, photos: PhotoService, catches_up: bool = False) -> None:
+        """`catches_up` says that the caller runs `catch_up` again and again."""
+        self.catalogues, self.home, self.photos, self.catches_up = catalogues, catalogues.home, photos, catches_up
+        self.events, self.store, self.lock = open_events(self.home), OnlineStore(self.home), threading.Lock()
+        self.eraser = Eraser(self.home, self.events)
+        self.behind_since: float | None = None
+        self.next_refill = 0.0
+
+    def record(self, events: Sequence[Event | dict[str, Any]]) -> Receipt:
+        """Events for articles that are not in the catalogue yet are kept, and count once it lists them."""
+        given, now = [checked(Event, event) for event in events], day_number(snapshots.present_day(self.home.shop))
+        with self._writing():
+            erased = {name for name in {event.customer_id for event in given} if erasure.is_erased(self.home, name)}
+            rows = [EventRow(e.event_id, e.customer_id, entry_of(e, now)) for e in given if e.customer_id not in erased]
+            accepted = self.events.append(rows)
+            # A store that hangs would cost every batch its timeout, so once it has failed it is left to `catch_up`.
+            if not (self.catches_up and self.behind_since):
+                with suppress(UnavailableError):
+                    self._push()
+        if self.behind_since and not self.catches_up:
+            with suppress(UnavailableError):
+                self.catch_up()
+        return Receipt(accepted, len(rows) - accepted, len(given) - len(rows), ["features"] * bool(self.behind_since))
+
+    def erase(self, customer_id: str) -> list[str]:
+        """Returns the stores that did not answer. They are caught up later; replies forget the customer at once."""
+        degraded = self.eraser.erase(customer_id, self.store)
+        if not self.catches_up:
+            with suppress(UnavailableError):
+                self.eraser.finish()
+        return degraded
+
+    def edit(self, changes: Mapping[str, ArticleEdit | dict[str, Any]]) -> None:
+        """Change articles by id: all of them or, if one is unknown, none."""
+        fields = {name: _fields(checked(ArticleEdit, change)) for name, change in changes.items()}
+        with self._writing():
+            live = self.catalogues.get()
+            for article_id in fields:
+                live.view.row(article_id)
+            self.catalogues.edits.commit(edits.changes(live.shop, fields))
+
+    def add(self, article_id: str, article: NewArticle | dict[str, Any]) -> bool:
+        """Add an article, or replace one added earlier. Returns whether it is new."""
+        article, live = checked(NewArticle, article), self.catalogues.get()
+        _check_addition(live, article_id)
+        try:
+            picture = base64.b64decode(article.picture, validate=True) if article.picture else None
+        except (binascii.Error, ValueError) as error:
+            raise OutfitterError("picture is not base64") from error
+        fields = _fields(article)
+        vectors = self.photos.encode_article(live.release.name, picture, article.detail_desc or article.prod_name)
+        if picture:
+            with storing("The picture"), replacing(path := self.home.added_pictures / digest(picture)) as scratch:
+                scratch.write_bytes(picture)
+            fields["image"] = path.name
+        with self._writing():
+            _check_addition(live := self.catalogues.get(), article_id)
+            cleared = [
+                Edit(article_id, field) for field in live.articles.columns if field not in (*fields, "available")
+            ]
+            self.catalogues.edits.commit([*cleared, *edits.addition(article_id, fields, vectors)])
+        return article_id not in live.view.rows
+
+    def customers_behind(self) -> int:
+        return len(self.events.pending())
+
+    def lag_s(self) -> float:
+        """How long ago the oldest change was made that this writer could not put in the online store."""
+        return time.monotonic() - since if (since := self.behind_since) else 0
+
+    def catch_up(self) -> None:
+        """Write what the online store missed, refill it if it has lost anything, and finish erasures."""
+        # Asked outside the lock, so that events do not queue behind a store that hangs.
+        if online_state.state(self.store) is not State.WHOLE:
+            self._refill()
+        if self.behind_since or self.events.pending(1):
+            with self._writing():
+                self._push()
+        self.eraser.finish_in_good_time()
+        if (state := online_state.state(self.store)) is State.LOST:
+            raise UnavailableError(f"The online store {state.value}")
+
+    def _refill(self) -> None:
+        if (started := time.monotonic()) >= self.next_refill:
+            online.load(self.home)
+            if online_state.state(self.store) is State.LOST:
+                self.next_refill = started + (time.monotonic() - started) / REFILL_SHARE
+
+    def _push(self) -> None:
+        try:
+            online.push_pending(self.events, self.store)
+        except UnavailableError:
+            self.behind_since = self.behind_since or time.monotonic()
+            raise
+        self.behind_since = None
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        with self.lock, self.home.exclusively("write", wait=True):
+            yield
+
+
+def _check_addition(live: LiveCatalogue, article_id: str) -> None:
+    row, arrivals = live.view.rows.get(article_id), live.view.arrivals
+    if article_id in live.shop.rows or (row is not None and article_id not in arrivals):
+        raise OutfitterError(f"Article {article_id!r} is in the shop's files. Change it there, or with PATCH.")
+    if row is None and len(arrivals.keys() - live.shop.rows.keys()) >= MAX_ADDED:
+        raise OutfitterError(f"{MAX_ADDED:,} articles have been added. List them in the shop's files and build.")
+
+
+def _fields(edit: ArticleEdit) -> dict[str, Any]:
+    attributes = {attribute_name(name): value for name, value in edit.attributes.items()}
+    if reserved := attributes.keys() & {"", *ARTICLE_COLUMNS}:
+        raise OutfitterError(f"{min(reserved)!r} cannot be the name of an attribute")
+    return edit.model_dump(exclude_unset=True, exclude={"attributes", "picture", "article_id"}) | attributes

@@ -1,0 +1,1 @@
+"""A release on disk, with its model and the vocabulary that the model was fitted in."""

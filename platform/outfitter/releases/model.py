@@ -1,0 +1,109 @@
+"""What fitting produces, and the state of the shop that it is applied to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+from pydantic import BaseModel
+from scipy import sparse
+
+from outfitter.releases.vocabulary import Vocabulary
+from outfitter.settings import Settings
+from outfitter_models.arrays import Array
+from outfitter_models.complements.model import Complements
+from outfitter_models.content.space import ContentSpace
+from outfitter_models.data.catalogue import Catalogue
+from outfitter_models.market.state import Market
+from outfitter_models.personal.model import Personal
+from outfitter_models.personal.signals import feature_names
+from outfitter_models.personal.sources import quotas_of
+from outfitter_models.ranking.ranker import Ranker
+
+if TYPE_CHECKING:
+    from outfitter_models.craft.networks import Networks
+
+
+class OwnFeature(BaseModel):
+    """A feature from one of the shop's own Feast views. `name` is `view:feature`, and `key` the entity's join key."""
+
+    name: str
+    key: str
+    dtype: str
+
+
+def ranker_features(vocabulary: Vocabulary, own: Sequence[OwnFeature]) -> list[str]:
+    """Every feature that is computed for the personal ranker, whether or not it reads them all."""
+    of_articles, of_customers = ([one.name for one in own if one.key == key] for key in ("article_id", "customer_id"))
+    return feature_names(
+        list(vocabulary.levels), of_articles, [trait.name for trait in vocabulary.traits], of_customers
+    )
+
+
+class Inputs(BaseModel):
+    """What a model was trained with, by name and in its own order. `sources` are those of personal candidates."""
+
+    slots: tuple[str, ...]
+    sources: tuple[str, ...]
+    ranker_features: tuple[str, ...]
+    blend_features: tuple[str, ...]
+
+
+class Summary(BaseModel):
+    """How fitting went. `validation` is MAP@12 by model; `craft` is the generator's held-out recall and spread."""
+
+    horizon: int
+    personal_model: str
+    validation: dict[str, float]
+    features: list[str]
+    own_features: list[OwnFeature]
+    pairs: int
+    craft: dict[str, float]
+    collapsed: bool
+
+    @cached_property
+    def own_customer_features(self) -> list[str]:
+        return [feature.name for feature in self.own_features if feature.key == "customer_id"]
+
+
+class ShopState(NamedTuple):
+    """The catalogue and what is known of its sales and pairings on one morning."""
+
+    catalogue: Catalogue
+    market: Market
+    pairings: sparse.csr_array
+
+
+@dataclass(frozen=True)
+class Model:
+    """Holds no article or customer, so it can be applied to any later state of the shop. `networks` is empty without pairs."""
+
+    settings: Settings
+    vocabulary: Vocabulary
+    summary: Summary
+    inputs: Inputs
+    space: ContentSpace
+    ranker: Ranker
+    blend: Ranker
+    rated: Array
+    networks: dict[str, Array]
+
+    @cached_property
+    def craft(self) -> "Networks | None":
+        # PyTorch is imported only by those who ask for complements.
+        from outfitter_models.craft.networks import Networks
+
+        published = self.settings.craft.published
+        return Networks.from_arrays(self.networks, published, self.inputs.slots) if self.networks else None
+
+    @cached_property
+    def quotas(self) -> Array:
+        return quotas_of(self.inputs.sources)
+
+    def personal(self, state: ShopState) -> Personal:
+        return Personal(state.catalogue, state.market, self.ranker, self.quotas)
+
+    def complements(self, state: ShopState) -> Complements | None:
+        if self.craft is None:
+            return None
+        return Complements(state.catalogue, state.market, self.craft, state.pairings, self.blend, self.rated)

@@ -1,0 +1,36 @@
+"""`outfitter demo`: a synthetic shop, and requests to try on it."""
+
+import shutil
+
+from outfitter.catalogue.cache import CatalogueCache
+from outfitter.errors import OutfitterError
+from outfitter.home import Home
+from outfitter.recommend import browse
+from outfitter.releases.release import Manifest
+
+
+def prepare(home: Home) -> None:
+    """Draw and build the shop, unless an earlier demo did."""
+    home.create()
+    if home.release_names() and not Manifest.read(home.releases / home.release_names()[-1]).settings.synthetic:
+        raise OutfitterError(f"{home.root} holds a real shop. Give the demo another --home.")
+    if not home.promotions():
+        from outfitter.lifecycle.build import build
+        from outfitter.sample import write_sample
+
+        shutil.rmtree(shop := home.root / "sample", ignore_errors=True)
+        write_sample(shop)
+        build(shop, home)
+
+
+def requests_to_try(home: Home, url: str) -> str:
+    customer = browse.customers(home, "")[-1]
+    bottom = browse.articles(CatalogueCache(home).get(), "", "bottom").items[0].article_id
+    return f"""
+Serving a synthetic shop. The console is at {url}/ and the API reference at {url}/docs. Try:
+
+  curl '{url}/v1/customers/{customer}/recommendations?k=5'
+  curl '{url}/v1/articles/{bottom}/complements?k=5&customer_id={customer}'
+  curl '{url}/v1/articles/{bottom}/outfit'
+
+Ctrl-C stops the server."""

@@ -1,0 +1,1 @@
+"""The journal of events and catalogue edits."""

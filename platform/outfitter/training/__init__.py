@@ -1,0 +1,1 @@
+"""From a shop to fitted models, and every method by name."""

@@ -1,0 +1,108 @@
+"""A shop's training data, as arrays."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from outfitter.encoding.embeddings import Embeddings
+from outfitter.releases.conversion import basket_pairs, baskets_of, catalogue_of, customers_of, outfit_pairs
+from outfitter.releases.model import Model, ShopState, ranker_features
+from outfitter.releases.vocabulary import Vocabulary
+from outfitter.shop import Shop
+from outfitter.stores.feast.own_features import OwnFeatures
+from outfitter_models.arrays import Array, Neighbours
+from outfitter_models.complements.model import pairings_of
+from outfitter_models.content.space import ContentSpace
+from outfitter_models.craft.links import craft_links
+from outfitter_models.craft.networks import Networks
+from outfitter_models.craft.pairs import Garments, Pairs
+from outfitter_models.data.catalogue import LINKS, UNDATED, Catalogue
+from outfitter_models.data.history import Customers
+from outfitter_models.market.state import Market, market_on
+from outfitter_models.personal.sources import LINK_FINDERS
+
+CRAFT_LINK_DAYS = 60
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    """The methods that take a day look back from its morning, and see nothing from that day on."""
+
+    shop: Shop
+    embeddings: Embeddings
+    own: OwnFeatures
+    vocabulary: Vocabulary
+    space: ContentSpace
+
+    @classmethod
+    def of(
+        cls, shop: Shop, embeddings: Embeddings, own: OwnFeatures | None = None, model: Model | None = None
+    ) -> "TrainingData":
+        """With `model`, in the terms that it was fitted in."""
+        if model:
+            return cls(shop, embeddings, own or OwnFeatures(), model.vocabulary, model.space)
+        vocabulary = Vocabulary.of(shop)
+        attributes = vocabulary.attributes(shop.articles)
+        space = ContentSpace.fit(embeddings.pictures, embeddings.texts, attributes, shop.settings.craft.published)
+        return cls(shop, embeddings, own or OwnFeatures(), vocabulary, space)
+
+    def later(self, shop: Shop, embeddings: Embeddings) -> "TrainingData":
+        """Another state of the shop in the same terms, so that a model fitted on this one applies to it."""
+        later = replace(self, shop=shop, embeddings=embeddings)
+        if shop.articles is self.shop.articles:
+            vars(later).update(catalogue=self.catalogue, look_alikes=self.look_alikes)
+        return later
+
+    @cached_property
+    def catalogue(self) -> Catalogue:
+        embeddings = self.embeddings
+        return catalogue_of(self.shop.articles, embeddings.pictures, embeddings.texts, self.vocabulary, self.space)
+
+    @cached_property
+    def everyone(self) -> Customers:
+        return customers_of(self.shop, self.vocabulary)
+
+    @cached_property
+    def look_alikes(self) -> Neighbours:
+        return self.catalogue.look_alikes()
+
+    @cached_property
+    def garments(self) -> Garments:
+        worn = self.embeddings.worn
+        return Garments.of(self.catalogue, self.space.pictures_alone(worn.pictures), worn.slot, worn.photo)
+
+    @cached_property
+    def pairs(self) -> Pairs:
+        garments, photos = self.garments, self.embeddings.worn.photo
+        worn = Pairs.within(
+            photos, self.catalogue.size + np.arange(len(photos)), np.full(len(photos), UNDATED), garments
+        )
+        return Pairs.joined(
+            [outfit_pairs(self.shop, garments), basket_pairs(baskets_of(self.shop.sales), garments), worn]
+        )
+
+    @property
+    def feature_names(self) -> list[str]:
+        return ranker_features(self.vocabulary, self.own.features)
+
+    def customers(self, day: int, rows: Array) -> Customers:
+        customers = self.everyone.before(day, rows)
+        own = self.own.at(self.shop.customers["customer_id"].gather(rows), day)
+        return customers._replace(traits=np.hstack([customers.traits, own]))
+
+    def market(self, day: int, networks: Networks | None) -> Market:
+        def complements(selling: Array, days_unsold: Array) -> Neighbours:
+            if networks is None:
+                return Neighbours.none(self.catalogue.size, LINKS)
+            return craft_links(networks, self.catalogue, np.flatnonzero(days_unsold <= CRAFT_LINK_DAYS), selling)
+
+        market = market_on(self.everyone, self.catalogue, day, self.look_alikes, complements, LINK_FINDERS.values())
+        return market._replace(
+            features=np.hstack([market.features, self.own.at(self.shop.articles["article_id"], day)])
+        )
+
+    def state(self, day: int, networks: Networks | None) -> ShopState:
+        return ShopState(
+            self.catalogue, self.market(day, networks), pairings_of(self.pairs.before(day), self.catalogue.size)
+        )

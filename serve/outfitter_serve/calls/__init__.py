@@ -1,0 +1,1 @@
+"""Calls from one deployment to another."""

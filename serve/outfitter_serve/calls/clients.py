@@ -1,0 +1,56 @@
+"""A recommender's services, where they run in other deployments."""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from outfitter.catalogue.cache import CatalogueCache
+from outfitter.errors import UnavailableError
+from outfitter.names import Audience, Slot
+from outfitter.recommend.audience import Audiences
+from outfitter.recommend.photos import Photos
+from outfitter.recommend.search import Search
+from outfitter.releases.shortlists import Question, Shortlist
+from outfitter.schemas import AudienceOptions, Prospect, Seen
+from outfitter_models.arrays import Array
+from outfitter_serve.calls.remote import Connection, Remote
+
+SHORTLIST_TIMEOUT_S = 6
+
+
+class SearchClient:
+    """While the deployment is down, shortlists are made here, without CRAFT."""
+
+    def __init__(self, connection: Connection, catalogues: CatalogueCache) -> None:
+        self.connection, self.fallback = connection, Search(catalogues, craft=False)
+
+    def shortlist(self, question: Question, allowed: Array | None = None, k: int = 0) -> Shortlist:
+        if not self.connection.down:
+            with suppress(UnavailableError):
+                return Remote(self.connection, Search, SHORTLIST_TIMEOUT_S).wait(Search.shortlist, question, allowed, k)
+        return replace(self.fallback.shortlist(question, allowed, k), degraded=["search"])
+
+    def outfits(self, release: str, article_id: str, allowed: Array, count: int) -> list[tuple[list[str], float]]:
+        return Remote(self.connection, Search).wait(Search.outfits, release, article_id, allowed, count)
+
+    def degraded(self) -> list[str]:
+        return self.connection.wait_for(self.connection.degraded)
+
+
+class PhotoClient:
+    def __init__(self, connection: Connection) -> None:
+        self.remote = Remote(connection, Photos)
+
+    def garment_in(self, release: str, photo: bytes, of: Slot | None, audience: Audience | None) -> tuple[Array, Seen]:
+        return self.remote.wait(Photos.garment_in, release, photo, of, audience)
+
+    def encode_article(self, release: str, picture: bytes | None, text: str | None) -> dict[str, Any]:
+        return self.remote.wait(Photos.encode_article, release, picture, text)
+
+
+class AudienceClient:
+    def __init__(self, connection: Connection) -> None:
+        self.remote = Remote(connection, Audiences)
+
+    def of(self, release: str, article_id: str, options: AudienceOptions) -> list[Prospect]:
+        return self.remote.wait(Audiences.of, release, article_id, options)

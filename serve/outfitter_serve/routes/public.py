@@ -1,0 +1,155 @@
+"""The routes for lists and changes. Each hands its request to the recommender, or to another deployment."""
+
+from collections.abc import Callable
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+
+from outfitter.schemas import (
+    ArticleEdit,
+    ArticleOptions,
+    AudienceOptions,
+    AudienceReply,
+    ComplementOptions,
+    NewArticle,
+    Options,
+    OutfitOptions,
+    OutfitReply,
+    PhotoOptions,
+    PhotoReply,
+    Receipt,
+    Reply,
+)
+from outfitter_serve.replicas.api import body_of, replica
+from outfitter_serve.replicas.handlers import Changes, Lists
+from outfitter_serve.routes.replies import BatchReply, Changed, Erased, send, show
+from outfitter_serve.web.access import ADMIN, READ, WRITE
+from outfitter_serve.web.bodies import Batch, Events, Ranking, StockUpdate, takes, takes_photo
+from outfitter_serve.web.paths import ARTICLE, CUSTOMER, AddedId, ErasedId, PathId
+from outfitter_serve.web.receiving import FORM, SMALL_BODY_BYTES
+
+lists, changes = APIRouter(tags=["lists"]), APIRouter(tags=["changes"])
+
+
+@lists.get(f"{CUSTOMER}/recommendations", response_model=Reply, dependencies=READ)
+async def recommendations(request: Request, customer_id: PathId, options: Annotated[Options, Query()]) -> Response:
+    """What the customer will buy next. An unknown customer gets best sellers."""
+    own = replica(request)
+    return show(request, await own.answer(own.recommender.recommendations, customer_id, options))
+
+
+@lists.get(f"{ARTICLE}/complements", response_model=Reply, dependencies=READ)
+async def complements(request: Request, article_id: PathId, options: Annotated[ComplementOptions, Query()]) -> Response:
+    """What goes with the article."""
+    own = replica(request)
+    return show(request, await own.answer(own.recommender.complements, article_id, options))
+
+
+@lists.get(f"{ARTICLE}/similar", response_model=Reply, dependencies=READ)
+async def similar(request: Request, article_id: PathId, options: Annotated[ArticleOptions, Query()]) -> Response:
+    """Look-alikes in the same slot."""
+    own = replica(request)
+    return show(request, await own.answer(own.recommender.similar, article_id, options))
+
+
+@lists.get(f"{ARTICLE}/outfit", response_model=OutfitReply, dependencies=READ)
+async def outfit(request: Request, article_id: PathId, options: Annotated[OutfitOptions, Query()]) -> Response:
+    """Whole looks around the article."""
+    own = replica(request)
+    return show(request, await own.queues.outfits.on_thread(own.recommender.outfits, article_id, options))
+
+
+@lists.get(f"{ARTICLE}/audience", response_model=AudienceReply, dependencies=ADMIN)
+async def audience(request: Request, article_id: PathId, options: Annotated[AudienceOptions, Query()]) -> Response:
+    """The consenting customers most likely to want the article."""
+    own = replica(request)
+    return send(request, await own.queues.audiences.on_thread(own.recommender.audience, article_id, options))
+
+
+@lists.post("/v1/photos/complements", response_model=PhotoReply, dependencies=READ, openapi_extra=takes_photo())
+async def photo_complements(request: Request, options: Annotated[PhotoOptions, Query()]) -> Response:
+    """What goes with the garment in a picture."""
+    return await _about_photo(request, Lists.photo_complements, options)
+
+
+@lists.post("/v1/photos/similar", response_model=PhotoReply, dependencies=READ, openapi_extra=takes_photo())
+async def photo_similar(request: Request, options: Annotated[PhotoOptions, Query()]) -> Response:
+    """Look-alikes of the garment in a picture."""
+    return await _about_photo(request, Lists.photo_similar, options)
+
+
+async def _about_photo(
+    request: Request, query: Callable[[Lists, bytes, str, PhotoOptions], PhotoReply], options: PhotoOptions
+) -> Response:
+    own = replica(request)
+    async with body_of(request, FORM) as form, own.queues.photos.turn():
+        return show(request, await own.remote_lists.call(query, form, request.headers["content-type"], options))
+
+
+@lists.post("/v1/recommendations", response_model=BatchReply, dependencies=READ, openapi_extra=takes(Batch))
+async def batch(request: Request) -> Response:
+    """Recommendations for several customers or anonymous histories, in the order given."""
+    own = replica(request)
+    async with body_of(request) as body:
+        if len(body) <= SMALL_BODY_BYTES:
+            return show(request, BatchReply(await own.queues.batches.on_thread(own.lists.batch, body)))
+        async with own.queues.long_requests.turn():
+            return show(request, BatchReply(await own.remote_lists.call(Lists.batch, body)))
+
+
+@lists.post("/v1/rank", response_model=Reply, dependencies=READ, openapi_extra=takes(Ranking))
+async def rank(request: Request) -> Response:
+    """The caller's own list, in order for the customer."""
+    own = replica(request)
+    async with body_of(request) as body:
+        if len(body) <= SMALL_BODY_BYTES:
+            return show(request, await own.answer(own.lists.rank, body))
+        async with own.queues.long_requests.turn():
+            return show(request, await own.remote_lists.call(Lists.rank, body))
+
+
+@changes.post("/v1/events", response_model=Receipt, dependencies=WRITE, openapi_extra=takes(Events))
+async def events(request: Request) -> Response:
+    """Once this answers, the events are on disk and in the customers' next replies."""
+    own = replica(request)
+    async with body_of(request) as body, own.queues.events.turn():
+        return send(request, await own.changes.call(Changes.record, body))
+
+
+@changes.patch("/v1/articles", response_model=Changed, dependencies=WRITE, openapi_extra=takes(StockUpdate))
+async def edit_articles(request: Request) -> Response:
+    """Change many articles, in the order given: all of them or, if one is unknown, none."""
+    own = replica(request)
+    async with body_of(request) as body, own.queues.stock_updates.turn():
+        return send(request, Changed(await own.changes.call(Changes.update_stock, body)))
+
+
+@changes.patch(ARTICLE, response_model=Changed, dependencies=WRITE, openapi_extra=takes(ArticleEdit))
+async def edit_article(request: Request, article_id: PathId) -> Response:
+    """An edit stands until the shop's file changes that value."""
+    own = replica(request)
+    async with body_of(request) as body, own.queues.edits.turn():
+        await own.changes.call(Changes.edit, article_id, body)
+    return send(request, Changed(1))
+
+
+@changes.put(
+    ARTICLE,
+    response_model=Changed,
+    responses={201: {"model": Changed}},
+    dependencies=WRITE,
+    openapi_extra=takes(NewArticle),
+)
+async def add_article(request: Request, article_id: AddedId) -> Response:
+    """Add an article that the shop's files do not list yet. It appears in lists with no rebuild."""
+    own = replica(request)
+    async with body_of(request) as body, own.queues.additions.turn():
+        return send(request, Changed(1), 201 if await own.changes.call(Changes.add, article_id, body) else 200)
+
+
+@changes.delete(CUSTOMER, response_model=Erased, dependencies=ADMIN)
+async def erase(request: Request, customer_id: ErasedId) -> Response:
+    """Forget the customer, for good."""
+    own = replica(request)
+    async with own.queues.erasures.turn():
+        return send(request, Erased(await own.changes.call(Changes.erase, customer_id)))

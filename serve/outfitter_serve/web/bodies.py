@@ -1,0 +1,114 @@
+"""What requests' bodies hold. Routes pass them on as bytes: parsing a large one would stall an `api` replica."""
+
+import json
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, Field, ValidationError
+from pydantic.json_schema import models_json_schema
+from python_multipart.exceptions import FormParserError
+from python_multipart.multipart import File, create_form_parser
+
+from outfitter.errors import OutfitterError
+from outfitter.names import MAX_K
+from outfitter.schemas import (
+    MAX_BATCH,
+    MAX_CUSTOMERS,
+    MAX_FIELDS,
+    MAX_STOCK_UPDATE,
+    ArticleEdit,
+    Event,
+    Input,
+    NewArticle,
+    Options,
+    Shopper,
+    StoredId,
+)
+from outfitter_serve.web.problems import first_faults
+from outfitter_serve.web.receiving import FORM, JSON, MAX_BODY_BYTES
+
+M = TypeVar("M", bound=BaseModel)
+SCHEMAS = "#/components/schemas/"
+
+
+class Batch(Options):
+    customers: list[Shopper] = Field(fail_fast=True, min_length=1, max_length=MAX_CUSTOMERS)
+
+
+class Ranking(Options, Shopper):
+    k: int = Field(MAX_K, ge=1, le=MAX_K)
+    article_ids: list[StoredId] = Field(fail_fast=True, min_length=1, max_length=MAX_K)
+
+
+class Events(Input):
+    events: list[Event] = Field(fail_fast=True, min_length=1, max_length=MAX_BATCH)
+
+
+class NamedEdit(ArticleEdit):
+    article_id: StoredId
+
+
+class StockUpdate(Input):
+    articles: list[NamedEdit] = Field(fail_fast=True, min_length=1, max_length=MAX_STOCK_UPDATE)
+
+
+def parsed(kind: type[M], body: bytes) -> M:
+    try:
+        given = json.loads(body)
+    except (ValueError, RecursionError) as error:
+        raise OutfitterError(f"The body is not JSON: {error}") from None
+    try:
+        return kind.model_validate(given)
+    except ValidationError as error:
+        raise OutfitterError(first_faults(error.errors(), "body")) from None
+
+
+def photo_in(form: bytes, content_type: str) -> bytes:
+    """The form's `photo` file."""
+    parts: list[object] = []
+
+    def keep(part: object) -> None:
+        parts.append(part)
+        if len(parts) > MAX_FIELDS:
+            raise OutfitterError(f"The form has over {MAX_FIELDS} fields, and needs only `photo`")
+
+    try:
+        headers = {"Content-Type": content_type.encode("latin-1")}
+        parser = create_form_parser(headers, keep, keep, {"MAX_MEMORY_FILE_SIZE": MAX_BODY_BYTES})
+        parser.write(form)
+        parser.finalize()
+    except FormParserError as error:
+        raise OutfitterError(f"The body is not a form: {error}") from None
+    for part in reversed(parts):
+        if isinstance(part, File) and part.field_name == b"photo":
+            part.file_object.seek(0)
+            return part.file_object.read()
+    raise OutfitterError("The form needs a file named `photo`")
+
+
+def takes(kind: type[BaseModel]) -> dict[str, Any]:
+    """A route's JSON body, for OpenAPI."""
+    return {"requestBody": {"required": True, "content": {JSON: {"schema": {"$ref": SCHEMAS + kind.__name__}}}}}
+
+
+def takes_photo() -> dict[str, Any]:
+    photo = {"type": "string", "format": "binary", "contentMediaType": "application/octet-stream"}
+    form = {"type": "object", "properties": {"photo": photo}, "required": ["photo"]}
+    return {"requestBody": {"required": True, "content": {FORM: {"schema": form}}}}
+
+
+def schemas(article_id: str) -> dict[str, Any]:
+    """Those that `takes` refers to. /docs fills its forms with the examples, so sending one must do no harm."""
+    shopper, edit = {"customer_id": "api-example"}, {"attributes": {"api_example": "tried"}}
+    view = {"article_id": article_id, "type": "view"}
+    examples: dict[type[BaseModel], dict[str, Any]] = {
+        Batch: {"k": 3, "customers": [shopper, {"history": [view]}]},
+        Ranking: shopper | {"article_ids": [article_id]},
+        Events: {"events": [{"event_id": "api-example-1"} | shopper | view]},
+        StockUpdate: {"articles": [{"article_id": article_id, **edit}]},
+        ArticleEdit: edit,
+        NewArticle: {"available": False, "prod_name": "Linen skirt", "slot": "bottom", "audience": "women"},
+    }
+    _, found = models_json_schema([(kind, "validation") for kind in examples], ref_template=SCHEMAS + "{model}")
+    for kind, example in examples.items():
+        found["$defs"][kind.__name__]["examples"] = [example]
+    return dict(found["$defs"])
