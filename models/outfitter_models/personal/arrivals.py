@@ -1,4 +1,4 @@
-"""Adding articles to a release's catalogue and market. Each is expected to sell like the selling articles that it resembles."""
+"""Adding articles to a built catalogue. Each is expected to sell like the selling articles that it resembles."""
 
 import numpy as np
 

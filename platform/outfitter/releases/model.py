@@ -76,7 +76,7 @@ class ShopState(NamedTuple):
 
 @dataclass(frozen=True)
 class Model:
-    """Holds no article or customer, so it can be applied to any later state of the shop. `networks` is empty without pairs."""
+    """Holds no article or customer, so it applies to any later state of the shop. `networks` is empty without pairs."""
 
     settings: Settings
     vocabulary: Vocabulary

@@ -6,7 +6,7 @@ from fastapi_offline import FastAPIOffline
 from starlette.types import ASGIApp
 
 from outfitter_serve.replicas.api import ApiReplica
-from outfitter_serve.routes import operations
+from outfitter_serve.routes import operations, public
 from outfitter_serve.web import bodies, problems
 from outfitter_serve.web.access import Keys
 from outfitter_serve.web.middleware import Middleware
