@@ -39,11 +39,11 @@ def against_stock(bench):
     bench.start_stores()
     command = [sys.executable, Path(__file__).resolve().with_name("stock.py"), bench.home.root, port := free_port()]
     with running(command, "Serving on http", bench.home.root / "stock.log", bench.env):
-        live, constant = bursts(port), burst(port, itertools.repeat(get("/constant")), 1, SECONDS)
+        stock, constant = bursts(port), burst(port, itertools.repeat(get("/constant")), 1, SECONDS)
     bench.serve()
     ours = bursts(bench.port)
     for row, found in ours.items():
-        yield f"{row}: {found}; stock {live[row]}; {found.per_second / live[row].per_second:.1f}×"
+        yield f"{row}: {found}; stock {stock[row]}; {found.per_second / stock[row].per_second:.1f}×"
     yield f"default Serve returning a constant, one client: {constant}"
     half = ours["personal, 16 clients"].per_second / 2
     yield f"personal, at half of that peak: {burst(bench.port, bench.personal(), CLIENTS, 2 * SECONDS, half)}"
@@ -108,7 +108,8 @@ def _index_recall(bench):
     """Of the exact neighbours by distance, so that tied twins count alike."""
     view, index = bench.view, Index(bench.home, bench.milvus_uri)
     rows = np.flatnonzero(view.catalogue.suiting(WOMEN, TOP))
-    for field, vectors in index_vectors(view, np.arange(view.catalogue.size)).items():
+    for field in ("content", "target"):
+        vectors = index_vectors(view, field, np.arange(view.catalogue.size))
         queries = vectors[np.random.default_rng(0).choice(rows, 100)]
         found = np.concatenate(
             [index.search(view.release.name, field, part, TOP, WOMEN, 12) for part in np.split(queries, 5)]

@@ -17,7 +17,8 @@ from outfitter.recommend.profiles import OnlineProfiles
 from outfitter.recommend.search import Search
 from outfitter.releases.shortlists import Question
 from outfitter.runtime.cluster import cluster
-from outfitter.stores.feast.store import OnlineStore
+from outfitter.stores.feast import snapshots
+from outfitter.stores.feast.feature_repo import feature_store
 from outfitter.stores.index import Index, milvus_uri
 from outfitter_models.arrays import unit
 from outfitter_models.market.sales import SALES_FEATURES
@@ -51,7 +52,7 @@ class Retrieval:
 
 class Ranking:
     def __init__(self, home):
-        self.view, self.feast = CatalogueCache(Home(home)).get().view, OnlineStore(Home(home)).feast
+        self.view, self.feast = CatalogueCache(Home(home)).get().view, feature_store(Home(home))
 
     async def __call__(self, profile, article_ids):
         names = [f"article_sales:{name}" for name in SALES_FEATURES]
@@ -78,6 +79,9 @@ class Ingress:
 if __name__ == "__main__":
     home, port = sys.argv[1:]
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    sales = snapshots.present(Home(home).shop, "article_sales").collect()
+    for rows in sales.iter_slices(5000):
+        feature_store(Home(home)).write_to_online_store("article_sales", rows.to_pandas())
     with cluster(num_cpus=4):
         from ray import serve
 

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tarfile
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -16,18 +17,34 @@ import polars as pl
 import psutil
 import pytest
 
+from outfitter.home import Home
 from outfitter.runtime.ports import free_port
 from outfitter_models.data.history import ENTRY, Customers, Histories
 
 OUTFITTER = [sys.executable, "-m", "outfitter"]
-FORMAT_1 = Path(__file__).with_name("format-1.tar.xz")
+
+
+def lacking(need):
+    """Skip the test, or in CI fail it."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{need} is not available")
 
 
 def program(name):
-    """The path of a program that a test needs. Without it the test skips, or in CI fails."""
-    if path := shutil.which(name):
-        return path
-    return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+    return shutil.which(name) or lacking(name)
+
+
+def without_network():
+    """The start of a command line that runs the rest with only a loopback of its own."""
+    script = f'{program("ip")} link set lo up && exec "$@"'
+    command = [program("unshare"), "--map-root-user", "--net", "sh", "-c", script, "-"]
+    return lacking("a network namespace") if subprocess.run([*command, "true"], check=False).returncode else command
+
+
+def format_1_home(folder):
+    """A synthetic home that format 1 wrote. Beside it, `replies.json` has what it answered then."""
+    with tarfile.open(Path(__file__).with_name("format-1.tar.xz")) as archive:
+        archive.extractall(folder, filter="data")
+    return Home(folder / "home")
 
 
 def run(*arguments, env=None, fails=False):

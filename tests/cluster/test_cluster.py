@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import torch
 
-from support import program
+from support import program, without_network
 
 
 @pytest.fixture(scope="module")
@@ -18,17 +18,6 @@ def job(tmp_path_factory):
     """The job runs with a loopback network only, so that a look-up would be seen by strace and reach nothing."""
     folder = tmp_path_factory.mktemp("job")
     (folder / "user").mkdir()
-    alone = [
-        program("unshare"),
-        "--map-root-user",
-        "--net",
-        "sh",
-        "-c",
-        f'{program("ip")} link set lo up && exec "$@"',
-        "-",
-    ]
-    if not os.environ.get("CI") and subprocess.run([*alone, "true"], check=False).returncode:
-        pytest.skip("this user may not make a network namespace")
     traced = [
         program("strace"),
         "-f",
@@ -44,7 +33,7 @@ def job(tmp_path_factory):
     env = {name: value for name, value in os.environ.items() if not name.startswith(("RAY_", "XDG_", "AWS_EC2"))}
     env |= {"HOME": str(folder / "user"), "PYTHONPATH": str(Path(__file__).parents[1])}
     subprocess.run(
-        [*alone, *traced, sys.executable, Path(__file__).with_name("group_job.py"), folder],
+        [*without_network(), *traced, sys.executable, Path(__file__).with_name("group_job.py"), folder],
         env=env,
         check=True,
         timeout=600,

@@ -5,14 +5,12 @@ The networks' weights were rounded before they were saved, so that it compresses
 """
 
 import json
-import tarfile
 
-from support import FORMAT_1, Server
+from support import Server, format_1_home
 
 
 def test_a_home_in_format_1_serves_what_it_served_then(tmp_path):
-    with tarfile.open(FORMAT_1) as archive:
-        archive.extractall(tmp_path, filter="data")
+    format_1_home(tmp_path)
     expected, server = json.loads((tmp_path / "replies.json").read_text()), Server(tmp_path / "home")
     try:
         replies = {path: server.ask("GET", path) for path in expected}

@@ -1,7 +1,6 @@
 """Releases that other versions of the code wrote, made by rearranging a copy of the one in format 1."""
 
 import json
-import tarfile
 from dataclasses import replace
 
 import numpy as np
@@ -17,7 +16,7 @@ from outfitter_models.craft.networks import STYLE_WIDTH
 from outfitter_models.data.catalogue import BOTTOM, NO_SLOT, OUTERWEAR, TOP
 from outfitter_models.data.history import ENTRY, Customers, Histories
 from outfitter_models.personal.sources import SOURCE_NAMES
-from support import FORMAT_1
+from support import format_1_home
 
 
 class Stored:
@@ -26,7 +25,7 @@ class Stored:
     def __init__(self, home, release):
         self.home, self.name, self.folder = home, release.name, home.releases / release.name
         home.create()
-        release.save(home)
+        release.save(self.folder)
         self.manifest = json.loads((self.folder / "manifest.json").read_text())
         self.signature, self.inputs = self.manifest["signature"], self.manifest["signature"]["model"]
         self.arrays, self.networks = (dict(np.load(self.folder / f"{name}.npz")) for name in ("arrays", "networks"))
@@ -48,9 +47,7 @@ class Stored:
 @pytest.fixture(scope="module")
 def original(tmp_path_factory):
     folder = tmp_path_factory.mktemp("format-1")
-    with tarfile.open(FORMAT_1) as archive:
-        archive.extractall(folder, filter="data")
-    home = Home(folder / "home")
+    home = format_1_home(folder)
     release = Release.load(home, home.live())
     manifest = release.manifest.model_copy(update={"signature": Signature.of(release.model)})
     return replace(release, manifest=manifest, prepared=Prepared.by(release.model.complements(release.state)))

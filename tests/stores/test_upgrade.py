@@ -1,7 +1,6 @@
 """The format-1 home's journal. tests/cluster/test_stored.py checks its replies."""
 
 import sqlite3
-import tarfile
 from contextlib import closing
 
 import orjson
@@ -10,15 +9,13 @@ import pytest
 
 from outfitter import Recommender
 from outfitter.errors import OutfitterError
-from outfitter.home import FORMAT, Home
-from support import FORMAT_1
+from outfitter.home import FORMAT
+from support import format_1_home
 
 
 @pytest.fixture
 def home(tmp_path):
-    with tarfile.open(FORMAT_1) as archive:
-        archive.extractall(tmp_path, filter="data")
-    return Home(tmp_path / "home")
+    return format_1_home(tmp_path)
 
 
 def test_every_event_and_edit_of_format_1_is_kept(home):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from outfitter_models.arrays import Array
-from outfitter_models.complements.model import Complements, Search, bought_with
+from outfitter_models.complements.model import Complements, Retriever, bought_with
 from outfitter_models.complements.sources import FLAG, FLAGS
 from outfitter_models.data.catalogue import NO_SLOT, Catalogue
 from outfitter_models.data.queries import Queries, usual_partner
@@ -26,7 +26,7 @@ def find_complements(
     allowed: Array,
     k: int,
     seed: int = 0,
-    search: Search | None = None,
+    index: Retriever | None = None,
 ) -> list[tuple[Array, Array, Array]]:
     """For each query, at least `k` articles if so many are allowed, best first, with their scores and sources.
 
@@ -37,5 +37,5 @@ def find_complements(
         bought = (bought_with(catalogue, market, article, slot, allowed, k) for article in queries.article)
         together, selling = np.array([FLAG["also-bought"], FLAG["best-seller"]], FLAGS)
         return [(rows, scores, np.asarray(np.where(linked, together, selling))) for rows, scores, linked in bought]
-    found = zip(*model.shortlists(queries, slot, allowed, k, seed, search), strict=True)
+    found = zip(*model.shortlists(queries, slot, allowed, k, seed, index), strict=True)
     return [(rows[rows >= 0], scores[rows >= 0], sources[rows >= 0]) for rows, scores, sources in found]

@@ -1,9 +1,8 @@
 """What goes with a garment: candidates from CRAFT and other sources, ranked by a learned blend."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 from scipy import sparse
@@ -25,11 +24,19 @@ if TYPE_CHECKING:
 
 SHORTLIST = 256
 PER_SAMPLE = 3
+# The most vectors that one query is compared with in memory, which takes less time than a call to an index.
+SCANNED = 20_000
 _BOUGHT_TOGETHER = LINK_TABLES.index("also-bought"), LINK_TABLES.index("related")
 
 
-# Finds the articles of a slot that suit an audience and lie nearest to each sample: (samples, k), padded with -1.
-Search = Callable[[Array, int, int, int], Array]
+class Retriever(Protocol):
+    """An index of the articles. Each search is among those of `slot` that suit `audience`."""
+
+    def nearest_targets(self, samples: Array, slot: int, audience: int, k: int) -> Array:
+        """(samples, k), padded with -1."""
+
+    def best_prescored(self, queries: Array, slot: int, audience: int, k: int) -> Array:
+        """Articles, among them about the `k` whose `prescore_vectors` have the largest product with each query."""
 
 
 class Shortlists(NamedTuple):
@@ -46,7 +53,6 @@ class SlotCandidates(NamedTuple):
     rows: Array
     style: Array
     visual: Array
-    likeness: Array
     targets: Array
     log_density: Array
     query_vectors: dict[int, Array]  # By slot, filled as they are asked for.
@@ -78,6 +84,7 @@ class Complements:
     blend: Ranker
     rated: Array
     slot_cache: dict[tuple[int, int], SlotCandidates] = field(default_factory=dict)
+    _sources: dict[tuple[int, int, int], tuple[Array, Array]] = field(default_factory=dict, init=False)
 
     def in_slot(self, slot: int, audience: int) -> SlotCandidates:
         if (slot, audience) not in self.slot_cache:
@@ -88,7 +95,6 @@ class Complements:
                 rows,
                 styles,
                 content[:, : COLOUR.stop].copy(),
-                likeness_vectors(content),
                 targets,
                 self.networks.log_density(targets),
                 {},
@@ -100,15 +106,20 @@ class Complements:
             pool.query_vectors[slot] = self.networks.query_vectors(self.catalogue.content[pool.rows], slot)
         return pool.query_vectors[slot]
 
-    def search_exactly(self, samples: Array, slot: int, audience: int, k: int) -> Array:
+    def prescore_vectors(self, rows: Array) -> Array:
+        """Their product with `Signals.prescore_queries` is the prescore, but for what the query was paired with."""
+        content = self.catalogue.content[rows]
+        return np.hstack([self.networks.styles(content), content[:, : COLOUR.stop], self.appeal[rows, None]])
+
+    def nearest_targets(self, samples: Array, slot: int, audience: int, k: int) -> Array:
         pool = self.in_slot(slot, audience)
         return closest(samples, pool.targets, pool.rows, k)
 
     def shortlists(
-        self, queries: Queries, slot: int, allowed: Array, k: int = 0, seed: int = 0, search: Search | None = None
+        self, queries: Queries, slot: int, allowed: Array, k: int = 0, seed: int = 0, index: Retriever | None = None
     ) -> Shortlists:
         """At least `k` ranked candidates for each query, if so many are `allowed`."""
-        articles, sources, features = self.candidates(queries, slot, allowed, k, seed, search)
+        articles, sources, features = self.candidates(queries, slot, allowed, k, seed, index)
         scores = self.scores(queries, slot, articles, features)
         order = np.argsort(-scores, axis=1, kind="stable")
         return Shortlists(*(np.take_along_axis(values, order, 1) for values in (articles, scores, sources)))
@@ -126,7 +137,7 @@ class Complements:
         return self.scores(queries, slot, articles, signals.features(np.searchsorted(signals.pool.rows, articles)))
 
     def candidates(
-        self, queries: Queries, slot: int, allowed: Array, k: int = 0, seed: int = 0, search: Search | None = None
+        self, queries: Queries, slot: int, allowed: Array, k: int = 0, seed: int = 0, index: Retriever | None = None
     ) -> tuple[Array, Array, Array]:
         """Articles and their sources, (queries, candidates), and their features, (FEATURES, queries, candidates)."""
         signals = Signals(self, queries, slot, seed)
@@ -134,31 +145,42 @@ class Complements:
         if not len(pool.rows):
             return np.zeros((count, 0), np.int32), np.zeros((count, 0), FLAGS), np.zeros((len(FEATURES), count, 0))
         samples = signals.samples.reshape(-1, signals.samples.shape[2])
-        found = (search or self.search_exactly)(samples, slot, queries.audience, PER_SAMPLE).reshape(count, -1)
-        crafted = np.zeros((count, len(pool.rows)), bool)
-        crafted[np.nonzero(found >= 0)[0], np.searchsorted(pool.rows, found[found >= 0])] = True
+        found = (index or self).nearest_targets(samples, slot, queries.audience, PER_SAMPLE).reshape(count, -1)
+        size, among = max(SHORTLIST, k), None
+        if index and len(pool.rows) > SCANNED:
+            retrieved = index.best_prescored(signals.prescore_queries(), slot, queries.audience, size)
+            known = np.concatenate([retrieved, found.ravel(), signals.paired.indices, signals.similar_paired.indices])
+            among = _places_in(pool.rows, known)
+        rows = pool.rows if among is None else pool.rows[among]
+        crafted = np.zeros((count, len(rows)), bool)
+        crafted[np.nonzero(found >= 0)[0], np.searchsorted(rows, found[found >= 0])] = True
 
-        prescores = signals.prescores() + 1e3 * crafted
-        prescores[:, ~allowed[pool.rows]] = -np.inf
-        size = min(max(SHORTLIST, k), len(pool.rows))
-        places = np.sort(np.argpartition(-prescores, size - 1, axis=1)[:, :size], axis=1)
+        prescores = signals.prescores(slice(None) if among is None else among) + 1e3 * crafted
+        prescores[:, ~allowed[rows]] = -np.inf
+        size = min(size, len(rows))
+        chosen = np.sort(np.argpartition(-prescores, size - 1, axis=1)[:, :size], axis=1)
+        places = chosen if among is None else among[chosen]
         features = signals.features(places)
-        by_craft = np.take_along_axis(crafted, places, 1)
+        by_craft = np.take_along_axis(crafted, chosen, 1)
         paired, by_similar = (features[FEATURES.index(name)] > 0 for name in ("paired", "similar_paired"))
         sources = np.where(by_craft, FLAG["craft"], FLAG["match"])
         sources += paired * FLAG["paired"] + by_similar * FLAG["paired-with-similar"]
         return np.where(allowed[pool.rows[places]], pool.rows[places], -1), sources.astype(FLAGS), features
 
     def similar_sources(self, queries: Queries, slot: int, k: int) -> Neighbours:
-        """The other garments most like each query, among those that have been paired with `slot`."""
-        pool = self.in_slot(queries.slot, queries.audience)
-        unpaired = self.paired_with(slot)[pool.rows] <= 0
+        """The other garments most like each query, among those that were most paired with `slot`."""
+        if (key := (queries.slot, queries.audience, slot)) not in self._sources:
+            weights = self.paired_with(slot) * self.catalogue.suiting(queries.audience, queries.slot)
+            rows = np.flatnonzero(weights)
+            rows = np.sort(rows[np.argsort(-weights[rows], kind="stable")[:SCANNED]])
+            self._sources[key] = rows, likeness_vectors(self.catalogue.content[rows])
+        rows, likeness = self._sources[key]
 
         def similarity(span: slice) -> Array:
-            barred = unpaired | (queries.article[span, None] == pool.rows)
-            return np.where(barred, -np.inf, likeness_vectors(queries.content[span]) @ pool.likeness.T)
+            is_itself = queries.article[span, None] == rows
+            return np.where(is_itself, -np.inf, likeness_vectors(queries.content[span]) @ likeness.T)
 
-        return top_scored(similarity, len(queries.article), pool.rows, k)
+        return top_scored(similarity, len(queries.article), rows, k)
 
     def paired_with(self, slot: int) -> Array:
         return np.asarray(self._by_slot[:, slot])
@@ -183,12 +205,24 @@ class Complements:
         return self.products @ (self.products.T @ self.pairings @ self.products)
 
     @cached_property
+    def appeal(self) -> Array:
+        """The part of the prescore that is the same for every query."""
+        selling = PRIOR["sales_7d"] * self.market.features[:, SALES_7D] - STALE_PENALTY * (1 - self.market.freshness)
+        return np.asarray(PRIOR["pairings"] * self.popularity[0] + selling, np.float32)
+
+    @cached_property
     def popularity(self) -> tuple[Array, Array]:
         """Each article's and each product's log share of all pairings."""
         weight = self.pairings.sum(axis=0)
         weight = 2 * weight * np.count_nonzero(weight) / max(weight.sum(), 1e-9)
         product = self.catalogue.product
         return np.log1p(weight).astype(np.float32), np.log1p(np.bincount(product, weight)[product]).astype(np.float32)
+
+
+def _places_in(rows: Array, articles: Array) -> Array:
+    """The distinct positions in the sorted `rows` of those `articles` that are there."""
+    places = np.searchsorted(rows, articles)
+    return np.unique(places[rows.take(places, mode="clip") == articles])
 
 
 def bought_with(

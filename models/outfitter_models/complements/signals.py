@@ -9,7 +9,7 @@ from scipy import sparse
 from outfitter_models.arrays import Array, Neighbours, unit
 from outfitter_models.content.space import ATTRIBUTES, COLOUR, PICTURE, TEXT
 from outfitter_models.data.queries import Queries
-from outfitter_models.market.sales import PRICE, SALES_7D, SALES_FEATURES
+from outfitter_models.market.sales import PRICE, SALES_FEATURES
 
 if TYPE_CHECKING:
     from outfitter_models.complements.model import Complements
@@ -40,18 +40,18 @@ class Signals:
         self.others = _selection(self.similar.article, kernel, size)
         self.paired, self.similar_paired = self.itself @ model.pairings, self.others @ model.pairings
 
-    def prescores(self) -> Array:
-        """A cheap score for the whole slot, (queries, articles)."""
-        rows, model, visual = self.pool.rows, self.model, self.queries.content[:, : COLOUR.stop].copy()
-        visual[:, PICTURE] = PRIOR["picture"] * unit(visual[:, PICTURE])
-        visual[:, COLOUR] *= PRIOR["colour"]
-        scores = (
-            PRIOR["match"] + PRIOR["craft"]
-        ) * self.query_vectors @ self.pool.style.T + visual @ self.pool.visual.T
-        scores += PRIOR["pairings"] * model.popularity[0][rows] - STALE_PENALTY * (1 - model.market.freshness[rows])
-        scores += PRIOR["sales_7d"] * model.market.features[rows, SALES_7D]
-        for name, evidence in (("paired", self.paired), ("similar_paired", self.similar_paired)):
-            found = evidence[:, rows].tocoo()
+    def prescore_queries(self) -> Array:
+        content, style = self.queries.content, (PRIOR["match"] + PRIOR["craft"]) * self.query_vectors
+        picture, colour = PRIOR["picture"] * unit(content[:, PICTURE]), PRIOR["colour"] * content[:, COLOUR]
+        return np.hstack([style, picture, colour, np.ones((len(content), 1))], dtype=np.float32)
+
+    def prescores(self, places: Array | slice) -> Array:
+        """A cheap score, (queries, articles), for the articles at `places` in the slot."""
+        pool, rows = self.pool, self.pool.rows[places]
+        style, visual = np.hsplit(self.prescore_queries()[:, :-1], [pool.style.shape[1]])
+        scores = style @ pool.style[places].T + visual @ pool.visual[places].T + self.model.appeal[rows]
+        for name, weights in (("paired", self.paired), ("similar_paired", self.similar_paired)):
+            found = weights[:, rows].tocoo()
             scores[found.row, found.col] += PRIOR[name] * _strength(found.data)
         return np.asarray(scores)
 

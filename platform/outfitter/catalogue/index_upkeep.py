@@ -1,6 +1,5 @@
 """Keeping Milvus filled with the releases that may be served."""
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -8,7 +7,9 @@ import numpy as np
 from outfitter.catalogue.cache import CatalogueCache
 from outfitter.catalogue.release_view import ReleaseView
 from outfitter.errors import UnavailableError
+from outfitter.names import AUDIENCES, SLOTS
 from outfitter_models.arrays import Array, unit
+from outfitter_models.complements import model
 
 if TYPE_CHECKING:
     from outfitter.stores.index import Index
@@ -36,12 +37,24 @@ class IndexUpkeep:
             raise
 
 
-def index_vectors(view: ReleaseView, rows: Array, only: str | None = None) -> dict[str, Array]:
-    craft = view.release.model.craft
-    fields: dict[str, Callable[[Array], Array]] = {"content": unit} | ({"target": craft.targets} if craft else {})
-    return {name: of(view.catalogue.content[rows]) for name, of in fields.items() if only in (None, name)}
+def index_vectors(view: ReleaseView, field: str, rows: Array) -> Array:
+    if field == "content":
+        return unit(view.catalogue.content[rows])
+    assert view.complements is not None
+    if field == "target":
+        return view.complements.networks.targets(view.catalogue.content[rows])
+    return view.complements.prescore_vectors(rows)
+
+
+def indexed_fields(view: ReleaseView) -> list[str]:
+    if view.complements is None:
+        return ["content"]
+    sizes = (view.catalogue.suiting(audience, slot).sum() for slot, audience in np.ndindex(len(SLOTS), len(AUDIENCES)))
+    return ["content", "target", "prescore"] if max(sizes) > model.SCANNED else ["content", "target"]
 
 
 def fill_index(index: "Index", view: ReleaseView) -> None:
     release = view.release
-    index.fill(release.name, release.state.catalogue, index_vectors(view, np.arange(release.articles.height)))
+    for field in indexed_fields(view):
+        vectors = index_vectors(view, field, np.arange(release.articles.height))
+        index.fill(release.name, field, release.state.catalogue, vectors)

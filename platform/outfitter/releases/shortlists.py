@@ -13,7 +13,7 @@ from outfitter_models.data.queries import queries_for, usual_partner
 
 PREPARED_ARTICLES = 8000
 SOURCE_NAMES = tuple(FLAG)
-LOOK_ALIKE, ALSO_BOUGHT, BEST_SELLER = FLAG["look-alike"], FLAG["also-bought"], FLAG["best-seller"]
+LOOK_ALIKE = FLAG["look-alike"]
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 import json
 import shutil
-import tarfile
 
 import polars as pl
 import pytest
@@ -9,16 +8,14 @@ from PIL import Image
 from outfitter.encoding.cache import digest
 from outfitter.evaluation.study.answers import Study
 from outfitter.home import Home
-from support import FORMAT_1
+from support import format_1_home
 
 
 @pytest.fixture(scope="session")
 def pictured_home(tmp_path_factory):
     """The stored home, which needs no build, with a plain picture for each article."""
     root = tmp_path_factory.mktemp("pictured")
-    with tarfile.open(FORMAT_1) as archive:
-        archive.extractall(root, filter="data")
-    home = Home(root / "home")
+    home = format_1_home(root)
     table = home.release_folder(home.live()) / "articles.parquet"
     articles = pl.read_parquet(table).with_columns(image=pl.col("article_id") + ".jpg")
     articles.write_parquet(table)

@@ -68,7 +68,8 @@ class HomeProvider(PassthroughProvider):
         names, built = [field.name for field in view.features], self._format_1_stamps(view)
         with self.home.exclusively("write", wait=True):
             rows = self._not_erased(rows)
-            stored = self.online_store.online_read(self.repo_config, view, [key for key, *_ in rows], names)
+            # The Redis store appends to the list of names that it is given.
+            stored = self.online_store.online_read(self.repo_config, view, [key for key, *_ in rows], list(names))
             changed: list[Row] = []
             for (key, values, stamp, created), (old_stamp, old) in zip(rows, stored, strict=True):
                 # SQLite's stamps shift with the reader's time zone.

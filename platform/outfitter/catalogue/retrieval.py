@@ -1,0 +1,40 @@
+"""One query's searches of Milvus, with the articles that have arrived since the release was built."""
+
+import numpy as np
+
+from outfitter.catalogue.index_upkeep import IndexUpkeep, index_vectors
+from outfitter.catalogue.release_view import ReleaseView
+from outfitter.errors import UnavailableError
+from outfitter_models.arrays import Array, closest
+
+
+class IndexSearch:
+    """If Milvus fails, the whole slot is searched in memory. `short` says that it found fewer than there are."""
+
+    def __init__(self, upkeep: IndexUpkeep, view: ReleaseView) -> None:
+        self.upkeep, self.view = upkeep, view
+        self.failed = self.short = False
+
+    def nearest_targets(self, samples: Array, slot: int, audience: int, k: int) -> Array:
+        rows = self.rows("target", samples, slot, audience, k)
+        return closest(samples, index_vectors(self.view, "target", rows), rows, k)
+
+    def best_prescored(self, queries: Array, slot: int, audience: int, k: int) -> Array:
+        return self.rows("prescore", queries, slot, audience, k)
+
+    def rows(self, field: str, queries: Array, slot: int, audience: int, k: int) -> Array:
+        """In order: the index's `k` for each query, and all that it does not hold."""
+        suiting = np.flatnonzero(self.view.catalogue.suiting(audience, slot))
+        indexed = int(np.searchsorted(suiting, self.view.release.articles.height))
+        if self.failed or not indexed:
+            return suiting
+        try:
+            found = self.upkeep.index.search(self.view.release.name, field, queries, slot, audience, k)
+        except UnavailableError:
+            found = np.array([-1])
+        # No neighbour at all means that the collection has lost its rows. The upkeep refills it.
+        if found.max() < 0:
+            self.failed = self.upkeep.down = True
+            return suiting
+        self.short |= bool((found[:, : min(k, indexed)] < 0).any())
+        return np.concatenate([np.unique(found[found >= 0]), suiting[indexed:]])
