@@ -4,8 +4,9 @@ import re
 import tomllib
 from pathlib import Path
 from typing import Any, Literal
+from zoneinfo import available_timezones
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError, field_validator, model_validator
 
 from outfitter.errors import OutfitterError, explain
 from outfitter.failures import loading
@@ -13,6 +14,7 @@ from outfitter.names import Audience, Slot
 from outfitter.progress import log
 
 FILE_NAME = "outfitter.toml"
+TableName = Literal["articles", "variants", "transactions", "events", "customers", "outfits", "ratings"]
 # These models' cards ask for a prefix that their files do not declare.
 E5 = re.compile(r"(multilingual-)?e5-(small|base|large)(-v2|-unsupervised)?")
 
@@ -88,11 +90,22 @@ class Settings(Section):
     synthetic: bool = False
     date_format: str | None = None
     decimal_mark: Literal[".", ","] | None = None
+    time_zone: str = "UTC"
+    currency: str | None = Field(None, pattern="^[A-Z]{3}$")
     encoders: Encoders = Encoders()
     craft: Craft = Craft()
-    columns: dict[Literal["articles", "transactions", "customers", "outfits", "ratings"], dict[str, str]] = {}
+    columns: dict[TableName, dict[str, str]] = {}
+    types: dict[Literal["view", "click", "add-to-cart", "purchase", "return", "ignore"], list[str]] = {}
+    statuses: dict[Literal["completed", "cancelled", "returned", "ignore"], list[str]] = {}
     slots: dict[str, dict[Slot, list[str]]] = {}
     audiences: dict[str, dict[Audience, list[str]]] = {}
+
+    @field_validator("time_zone")
+    @classmethod
+    def _is_zone(cls, name: str) -> str:
+        if name != "UTC" and name not in available_timezones():
+            raise ValueError("it is not the name of a time zone, such as Europe/Stockholm")
+        return name
 
     @model_validator(mode="before")
     @classmethod

@@ -22,6 +22,8 @@ ARTICLES = pl.DataFrame(
         "size": ["36..38", "37", "38,5", "NaN"],
         "code": ["108775015", "108775016", "108775017", None],
         "name": ["Wait..what", "9..1", "x|y..z", "..."],
+        "tags": ["Office, new", "new", "renewed; 12", "1,200"],
+        "prod_name": ["Scarf, wool", "Wool", None, None],
         "image": ["/secret/1.jpg"] * 4,
     }
 )
@@ -55,6 +57,12 @@ ARTICLES = pl.DataFrame(
         (["code:108775016..108775016"], [1]),
         (["name:wait..WHAT|9..1|..."], [0, 1, 3]),
         (["name:x|y..z"], [2]),
+        (["tags:new"], [0, 1]),
+        (["tags:office, new"], [0]),
+        (["-tags:office|renewed"], [1, 3]),
+        (["tags:10..300"], [2]),
+        (["size:5"], []),
+        (["prod_name:wool"], [1]),
     ],
 )
 def test_filters(filters, rows):

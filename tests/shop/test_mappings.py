@@ -94,3 +94,27 @@ def test_a_picture_is_found_by_the_end_of_its_path(pictured, written, found):
 def test_a_name_that_two_pictures_have_is_refused(pictured):
     with pytest.raises(OutfitterError, match=r"line 2: image 'front.png' could be images/dresses/front.png or"):
         read_shop(write_shop(pictured, articles="article_id,image\na1,front.png\n"))
+
+
+ORDER_LINES = (
+    "order_id,order_item_id,product_id,item_created_at,item_status,sale_price,order_status,user_id\n"
+    "1,28112,6983,2023-01-01 06:18:03+00:00,Returned,29.5,Shipped,15644\n"
+)
+CLICKS = "timestamp,visitorid,event,itemid,transactionid\n1672552683000,1532,transaction,6983,4\n"
+
+
+def test_the_proposed_settings_read_tables_that_were_unknown(tmp_path):
+    write_shop(tmp_path, articles="Product ID,Title\n6983,Shorts\n", transactions=ORDER_LINES, events=CLICKS)
+    with pytest.raises(OutfitterError, match=r"transactions\.csv has no t_dat column") as refusal:
+        read_shop(tmp_path)
+    shop = read_shop(write_shop(tmp_path, toml=str(refusal.value).partition("outfitter.toml:")[2]))
+    assert shop.articles["prod_name"].to_list() == ["Shorts"]
+    assert shop.customers["customer_id"].to_list() == ["15644"]
+    assert shop.sales.select("customer", "kind", "price").rows() == [(-1, 0, 0), (0, 0, 29.5), (0, 1, 29.5)]
+
+
+@pytest.mark.parametrize(("text", "table"), [(ORDER_LINES, "transactions"), (CLICKS, "events")])
+def test_a_file_of_another_name_is_recognised(tmp_path, text, table):
+    remark = read_shop(write_shop(tmp_path, articles=ARTICLES, export=text)).remarks[1]
+    assert remark.startswith(f"export.csv looks like {table}. If so, name it {table}.csv")
+    assert f"[columns.{table}]" in remark

@@ -15,6 +15,8 @@ import polars as pl
 from outfitter.errors import OutfitterError
 from outfitter.names import AUDIENCES, SLOTS
 from outfitter.shop import day_number
+from outfitter.shop.clean import ARTICLE_COLUMNS
+from outfitter.shop.labels import LIST_MARK
 from outfitter.shop.values import AMBIGUOUS_DATE, FLAGS, attribute_dates, attribute_numbers
 from outfitter_models.arrays import Array
 
@@ -23,6 +25,8 @@ DATE = r"\d{4}-\d\d-\d\d"
 # A range has either end or both. A single value is a range too, so that the price 20 matches 20.0.
 NUMBER_RANGE, DATE_RANGE = (re.compile(rf"({end})?\.\.({end})?|({end})", re.ASCII) for end in (NUMBER, DATE))
 LONGEST_DATE = 40
+# The commas in 38,5 and 1,200 and in September 13, 2026 do not make a list.
+NO_LIST = r"^-?\d+,\d+$|^-?\d{1,3}(,\d{3})+(\.\d+)?$|^[a-z]{3,9}\.? \d\d?, \d{4}$"
 CHOICES: dict[str, tuple[str, ...]] = {"slot": SLOTS, "audience": AUDIENCES}
 
 Bounds = tuple[float, float]
@@ -61,12 +65,15 @@ class RangeIndex:
 
 
 class TextColumn:
-    """Text, matched whole. Those of its values that are numbers or dates also fall in ranges."""
+    """Text, matched whole or by the items of a list. Values that are numbers or dates also fall in ranges."""
 
     def __init__(self, column: pl.Series, date_format: str | None) -> None:
         self.name, self.date_format = column.name, date_format
         lowered = column.cast(pl.String).str.to_lowercase()
-        self.distinct = lowered.drop_nulls().unique()
+        cells = lowered.drop_nulls().unique()
+        pairs = _items(cells.clear() if self.name in ARTICLE_COLUMNS else cells)
+        self.distinct = pl.concat([cells, pairs["item"]]).unique()
+        self.lists, self.items = (part.cast(pl.Enum(self.distinct)).to_physical().to_numpy() for part in pairs)
         self.code_of: Mapping[str, int] = {text: code for code, text in enumerate(self.distinct.to_list())}
         codes = lowered.cast(pl.Enum(self.distinct)).to_physical()
         self.codes = codes.cast(pl.Int64).fill_null(len(self.distinct)).to_numpy()
@@ -88,6 +95,7 @@ class TextColumn:
                         raise
         for index, listed in ranges.items():
             matches[:-1] |= index.within(listed)
+        matches[self.lists[matches[self.items]]] = True
         return matches.take(self.codes)
 
     def _range(self, option: str) -> tuple[RangeIndex, Bounds]:
@@ -115,6 +123,13 @@ class TextColumn:
         texts = self.distinct.set(self.distinct.str.len_bytes() > LONGEST_DATE, None).str.to_uppercase()
         days, ambiguous = attribute_dates(texts, self.date_format)
         return RangeIndex(days), ambiguous.sort().head(1).to_list()
+
+
+def _items(cells: pl.Series) -> pl.DataFrame:
+    """A row for each `item` of each `cell` that lists several."""
+    lists = cells.filter(cells.str.contains(LIST_MARK.pattern) & ~cells.str.contains(NO_LIST))
+    pairs = pl.DataFrame({"cell": lists, "item": lists.str.replace_all(LIST_MARK.pattern, ",").str.split(",")})
+    return pairs.explode("item").with_columns(pl.col("item").str.strip_chars()).filter(pl.col("item") != "")
 
 
 def _alternatives(value: str) -> list[str]:

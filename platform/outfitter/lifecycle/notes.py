@@ -7,7 +7,7 @@ import polars as pl
 
 from outfitter.shop import Shop, day_of
 from outfitter.shop.clean import CUSTOMER_COLUMNS
-from outfitter_models.data.history import PURCHASE, RETURN
+from outfitter_models.data.history import CART, PURCHASE, RETURN, VIEW
 
 if TYPE_CHECKING:
     from outfitter.releases.model import Summary
@@ -18,6 +18,12 @@ NAMED_PICTURES = 5
 
 
 def counts(shop: Shop) -> dict[str, int]:
+    where_held = {
+        "variants": shop.variants.height,
+        "variants in stock": int((shop.variants["stock"] > 0).sum()),
+        "views": int((shop.sales["kind"] == VIEW).sum()),
+        "add-to-carts": int((shop.sales["kind"] == CART).sum()),
+    }
     return {
         "articles": shop.articles.height,
         "with a picture": shop.articles["image"].count(),
@@ -30,7 +36,7 @@ def counts(shop: Shop) -> dict[str, int]:
         "outfits": shop.outfits["outfit"].n_unique(),
         "photos": len(shop.photos),
         "ratings": shop.ratings.height,
-    }
+    } | {what: count for what, count in where_held.items() if count}
 
 
 def about_shop(shop: Shop) -> list[str]:

@@ -12,6 +12,7 @@ from outfitter.shop import hm, values
 from outfitter.shop.clean import ARTICLE_COLUMNS
 from outfitter.shop.delimited import ROW
 from outfitter.shop.labels import labels
+from outfitter.shop.sales.currencies import Prices
 from outfitter.shop.table import Layout, Table
 
 ARTICLES = Layout("articles", ARTICLE_COLUMNS[:1], ARTICLE_COLUMNS[1:], takes_attributes=True)
@@ -19,18 +20,19 @@ PICTURE_SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".avif", ".gif", ".bmp", "
 
 
 def clean_articles(
-    table: Table, shop: Path, settings: Settings, left_out: Counter[str], remarks: list[str]
+    table: Table, shop: Path, prices: Prices, settings: Settings, left_out: Counter[str], remarks: list[str]
 ) -> pl.DataFrame:
     table.require("article_id")
     values.ids(table, "article_id")
     given, files = table.cells.drop(ROW).cast(pl.String), picture_files(shop, "images")
     articles = given.with_columns(
         table.mapped("article_id", values.without_fraction),
-        *(table.text(name).cast(pl.String) for name in ("product_code", "prod_name", "detail_desc")),
+        *(table.text(name).cast(pl.String) for name in ("product_code", "prod_name")),
+        table.mapped("detail_desc", values.prose),
         labels(table, "slot", SLOTS, settings.slots, hm.SLOTS, remarks),
         labels(table, "audience", AUDIENCES, settings.audiences, hm.AUDIENCES, remarks),
-        values.numbers(table, "price", settings),
-        values.flags(table, "available").fill_null(True),
+        prices.read(table),
+        values.availability(table, "available").fill_null(True),
         values.dates(table, "launched", settings),
         table.parsed(
             "image", lambda paths: _pictures_by_path(table, shop, files, paths), "a path inside the shop folder"

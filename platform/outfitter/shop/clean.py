@@ -15,7 +15,7 @@ from outfitter.settings import Settings
 from outfitter_models.arrays import Array
 
 EPOCH = date(1970, 1, 1)
-TABLES = ("articles", "customers", "sales", "outfits", "ratings")
+TABLES = ("articles", "customers", "sales", "outfits", "ratings", "variants")
 ARTICLE_COLUMNS = (
     *("article_id", "product_code", "prod_name", "detail_desc", "slot", "audience"),
     *("price", "available", "launched", "image"),
@@ -33,6 +33,10 @@ SALES_SCHEMA = pl.Schema(
         "order": pl.Int32,
     }
 )
+# `stock` is 0 for a variant that is not available, and at least 1 for one that is.
+VARIANTS_SCHEMA = pl.Schema(
+    {"variant_id": pl.String, "article": pl.Int32, "size": pl.String, "price": pl.Float32, "stock": pl.Int32}
+)
 
 
 def day_number(day: date) -> int:
@@ -47,8 +51,9 @@ def day_of(number: int) -> date:
 class Shop:
     """`articles` and `customers` are sorted by id, and the other tables name them by row.
 
-    `sales` is sorted by customer, day and article; a guest is customer -1. Columns of `articles` and `customers`
-    beyond the known ones are attributes, kept as text. `remarks` tell the user what in the files looks like a mistake.
+    `sales` is sorted by customer, day and article; a guest is customer -1. In a shop with `variants`, which are sorted
+    by article, it also has each row's `variant`, or -1. Columns of `articles` and `customers` beyond the known ones
+    are attributes, kept as text. `remarks` tell the user what in the files looks like a mistake.
     """
 
     settings: Settings
@@ -60,6 +65,7 @@ class Shop:
     photos: list[str]
     has_catalogue: bool
     asks_consent: bool = False
+    variants: pl.DataFrame = field(default_factory=VARIANTS_SCHEMA.to_frame)
     left_out: Counter[str] = field(default_factory=Counter)
     remarks: list[str] = field(default_factory=list)
 
@@ -98,7 +104,9 @@ class Shop:
     @classmethod
     def load(cls, folder: Path) -> "Shop":
         facts = json.loads((folder / "shop.json").read_text("utf-8"))
-        tables = {name: pl.read_parquet(folder / f"{name}.parquet", glob=False) for name in TABLES}
+        # Format 1 has no variants.
+        paths = (path for name in TABLES if (path := folder / f"{name}.parquet").exists())
+        tables = {path.stem: pl.read_parquet(path, glob=False) for path in paths}
         return cls(**facts | tables | {"settings": saved_settings(folder)})
 
 

@@ -2,31 +2,28 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from datetime import date
 from pathlib import Path
 
 import polars as pl
 
 from outfitter.errors import OutfitterError
 from outfitter.settings import Settings
-from outfitter.shop import values
+from outfitter.shop import proposal, values
 from outfitter.shop.articles import ARTICLES, clean_articles, one_row_each, picture_files
-from outfitter.shop.clean import CUSTOMER_COLUMNS, SALES_SCHEMA, Shop, day_number
-from outfitter.shop.clock import credible_days
+from outfitter.shop.clean import CUSTOMER_COLUMNS, VARIANTS_SCHEMA, Shop
 from outfitter.shop.delimited import ROW
-from outfitter.shop.table import Layout, Table, read_table, table_files, unread_files
-from outfitter_models.data.history import PURCHASE, RETURN
+from outfitter.shop.sales.currencies import Prices
+from outfitter.shop.sales.lines import EVENTS, TRANSACTIONS, SalesReader
+from outfitter.shop.table import Layout, MissingColumnError, Table, read_table, table_files, unread_files
+from outfitter.shop.variants import VARIANTS, Sellables, clean_variants, with_variants
 
-TRANSACTIONS = Layout(
-    "transactions",
-    ("t_dat", "customer_id", "article_id"),
-    ("price", "quantity", "order_id", "sales_channel_id", "prod_name"),
-)
 CUSTOMERS = Layout("customers", CUSTOMER_COLUMNS[:1], CUSTOMER_COLUMNS[1:], takes_attributes=True)
 OUTFITS = Layout("outfits", ("outfit_id", "article_id"))
 RATINGS = Layout("ratings", ("article_id", "complement_id", "rating"))
-LAYOUTS = (ARTICLES, TRANSACTIONS, CUSTOMERS, OUTFITS, RATINGS)
-NAMED_LINES = 5
+# An unread file is taken for the first of these that it could be, so those that need least come last.
+LAYOUTS = (EVENTS, TRANSACTIONS, VARIANTS, OUTFITS, RATINGS, ARTICLES, CUSTOMERS)
+SPLIT = (EVENTS, TRANSACTIONS)
+GUESSED_FILES = 5
 
 
 def read_shop(folder: Path) -> Shop:
@@ -39,34 +36,65 @@ def read_shop(folder: Path) -> Shop:
         encoders = settings.encoders.model_copy(update={"parser": str(folder / head)})
         settings = settings.model_copy(update={"encoders": encoders})
 
-    files = {layout.name: table_files(folder, layout.name, split=layout is TRANSACTIONS) for layout in LAYOUTS}
+    files = {layout.name: table_files(folder, layout.name, split=layout in SPLIT) for layout in LAYOUTS}
     remarks = _about_files(folder, files, settings)
-
-    def tables(layout: Layout) -> list[Table]:
-        renames = {str(name): columns for name, columns in settings.columns.items()}.get(layout.name, {})
-        return [read_table(path, layout, renames) for path in files[layout.name]]
-
-    catalogue, transactions = tables(ARTICLES), tables(TRANSACTIONS)
-    listed = catalogue[0] if catalogue else _articles_sold(folder, transactions)
+    tables = _read_tables(files, settings)
+    catalogue, sized, sold = tables["articles"], tables["variants"], [*tables["transactions"], *tables["events"]]
+    listed = catalogue[0] if catalogue else _articles_named(folder, sized, sold)
     if listed.cells.is_empty():
         cause = f"{folder} has no articles: it needs rows in articles.csv or transactions.csv."
         raise OutfitterError(" ".join([cause, *remarks]))
-    articles = clean_articles(listed, folder, settings, left_out, remarks)
-    customers = _customers(registered := tables(CUSTOMERS), transactions, left_out)
-    article_ids = articles["article_id"]
+    prices = Prices.of([*catalogue, *sized], sold, settings, remarks)
+    articles, variants = clean_articles(listed, folder, prices, settings, left_out, remarks), VARIANTS_SCHEMA.to_frame()
+    for table in sized:
+        variants = clean_variants(table, articles["article_id"], prices, settings, left_out)
+        articles = with_variants(articles, variants)
+    sellables, customers = (
+        Sellables.of(articles["article_id"], variants),
+        _customers(tables["customers"], sold, left_out),
+    )
+    sales = SalesReader(
+        tables["transactions"],
+        tables["events"],
+        sellables,
+        customers["customer_id"],
+        prices,
+        settings,
+        left_out,
+        remarks,
+    )
     return Shop(
         settings=settings,
         articles=articles,
+        variants=variants,
         customers=customers,
-        sales=_sales(transactions, article_ids, customers["customer_id"], settings, left_out, remarks),
-        outfits=_outfits(tables(OUTFITS), article_ids, left_out),
-        ratings=_ratings(tables(RATINGS), article_ids, settings, left_out),
+        sales=sales.read(),
+        outfits=_outfits(tables["outfits"], sellables, left_out),
+        ratings=_ratings(tables["ratings"], sellables, settings, left_out),
         photos=[str(path) for path in picture_files(folder, "photos")],
-        has_catalogue=bool(catalogue),
-        asks_consent=any("consent" in table.cells for table in registered),
+        has_catalogue=bool(catalogue or sized),
+        asks_consent=any("consent" in table.cells for table in tables["customers"]),
         left_out=+left_out,
         remarks=remarks,
     )
+
+
+def _read_tables(files: Mapping[str, list[Path]], settings: Settings) -> dict[str, list[Table]]:
+    """Where columns are missing, the refusal proposes a mapping for every table that needs one."""
+    tables, faults, sections = dict[str, list[Table]](), list[str](), dict[str, str]()
+    for layout in LAYOUTS:
+        tables[layout.name] = []
+        renames = {str(name): columns for name, columns in settings.columns.items()}.get(layout.name, {})
+        for path in files[layout.name]:
+            try:
+                tables[layout.name].append(read_table(path, layout, renames))
+            except MissingColumnError as error:
+                faults.append(str(error))
+                sections.setdefault(layout.name, proposal.proposal(layout, error.headers, renames))
+    if faults:
+        advice = "If the columns go by other names, check this guess and put it in outfitter.toml:"
+        raise OutfitterError("\n\n".join(["\n".join([*faults, advice]), *sections.values()]))
+    return tables
 
 
 def _about_files(folder: Path, files: Mapping[str, list[Path]], settings: Settings) -> list[str]:
@@ -78,41 +106,37 @@ def _about_files(folder: Path, files: Mapping[str, list[Path]], settings: Settin
     if unread := unread_files(folder, files, [path for paths in files.values() for path in paths]):
         remarks.append(
             f"Not read: {', '.join(unread)}. "
-            f"A table is a .csv, .tsv, .xlsx or .parquet file named one of {', '.join(files)}."
+            f"A table is a .csv, .tsv, .xlsx or .parquet file named one of {', '.join(sorted(files))}."
         )
+    wanted = [layout for layout in LAYOUTS if not files[layout.name]]
+    remarks += filter(None, (proposal.about_unread(folder / name, LAYOUTS, wanted) for name in unread[:GUESSED_FILES]))
     return remarks
-
-
-def _distinct(tables: Sequence[Table], column: str) -> pl.Series:
-    found = [values.without_fraction(values.ids(table, column)) for table in tables]
-    return pl.concat([pl.Series(column, [], pl.String), *found]).unique().sort()
 
 
 def _new_ids(tables: Sequence[Table], column: str, known: pl.Series) -> pl.Series:
     """Ids that `known` lacks. One file's 42 is another's 0042, but a file that has both means two ids."""
-    added = known.clear()
-    for texts in sorted((_distinct([table], column) for table in tables), key=lambda t: -t.str.starts_with("0").sum()):
+    added = known.clear().alias(column)
+    for texts in sorted(
+        (values.all_ids([table], column) for table in tables), key=lambda t: -t.str.starts_with("0").sum()
+    ):
         seen = pl.concat([known, added])
         twins = values.as_number_reads(texts).is_duplicated() & ~texts.is_in(seen.implode())
         added = pl.concat([added, texts.filter(values.rows_of(texts, seen).is_null() | twins)])
     return added
 
 
-def _articles_sold(folder: Path, transactions: Sequence[Table]) -> Table:
+def _articles_named(folder: Path, sized: Sequence[Table], transactions: Sequence[Table]) -> Table:
     """A catalogue for a shop that has none, with the first name that each article sold under."""
-    article_ids = _new_ids(transactions, "article_id", pl.Series("article_id", [], pl.String))
+    article_ids = values.all_ids(sized, "article_id")
+    known = pl.concat([article_ids, values.all_ids(sized, "variant_id")]).unique()
+    article_ids = pl.concat([article_ids, _new_ids(transactions, "article_id", known)])
     names = pl.repeat(None, len(article_ids), dtype=pl.String, eager=True)
     for table in reversed(transactions):
-        named = pl.DataFrame([_rows(table, "article_id", article_ids), table.text("prod_name")]).drop_nulls()
+        named = pl.DataFrame([values.rows_in(table, "article_id", article_ids), table.text("prod_name")]).drop_nulls()
         first = named.unique("article_id", keep="first")
         names.scatter(first["article_id"], first["prod_name"].cast(pl.String))
     cells = pl.DataFrame({"article_id": article_ids, "prod_name": names}).cast(pl.Categorical)
     return Table(folder, cells.with_row_index(ROW))
-
-
-def _rows(table: Table, column: str, known: pl.Series) -> pl.Series:
-    values.ids(table, column)
-    return table.mapped(column, lambda texts: values.rows_of(values.without_fraction(texts), known))
 
 
 def _customers(listed: Sequence[Table], transactions: Sequence[Table], left_out: Counter[str]) -> pl.DataFrame:
@@ -134,75 +158,21 @@ def _customers(listed: Sequence[Table], transactions: Sequence[Table], left_out:
     )
 
 
-def _sales(
-    transactions: Sequence[Table],
-    article_ids: pl.Series,
-    customer_ids: pl.Series,
-    settings: Settings,
-    left_out: Counter[str],
-    remarks: list[str],
-) -> pl.DataFrame:
-    orders, channels = _distinct(transactions, "order_id"), _distinct(transactions, "sales_channel_id")
-    parts = [pl.DataFrame(schema=SALES_SCHEMA)]
-    for table, days in zip(transactions, _days(transactions, settings, remarks), strict=True):
-        quantity = values.numbers(table, "quantity", settings).fill_null(1)
-        part = pl.DataFrame(
-            {
-                "customer": _rows(table, "customer_id", customer_ids).fill_null(-1),
-                "day": days,
-                "article": _rows(table, "article_id", article_ids),
-                "kind": pl.select(pl.when(quantity < 0).then(RETURN).otherwise(PURCHASE)).to_series(),
-                "quantity": quantity.abs(),
-                "price": values.numbers(table, "price", settings).abs().fill_null(0),
-                "channel": _rows(table, "sales_channel_id", channels).fill_null(0).clip(0, 127),
-                "order": _rows(table, "order_id", orders).fill_null(-1),
-            }
-        )
-        left_out["transactions with a date that cannot be right"] += days.null_count()
-        part = _known(part.drop_nulls("day"), "transactions", left_out, "article")
-        left_out["transactions with a quantity of zero"] += int((part["quantity"] == 0).sum())
-        parts.append(part.filter(pl.col("quantity") > 0).cast(SALES_SCHEMA))
-    # Sorting on every column makes the result the same however the rows were ordered or split.
-    return pl.concat(parts).sort(SALES_SCHEMA.names()).rechunk()
-
-
-def _days(transactions: Sequence[Table], settings: Settings, remarks: list[str]) -> list[pl.Series]:
-    """Each table's days, null where one cannot be right."""
-    for table in transactions:
-        table.require("t_dat")
-    days = [values.dates(table, "t_dat", settings).to_physical() for table in transactions]
-    if not any(map(len, days)):
-        return days
-    counts, today = pl.concat(days).value_counts().sort("t_dat"), day_number(date.today())
-    span = credible_days(counts["t_dat"].to_numpy(), counts["count"].to_numpy(), today)
-    if span[-1] > today + 1:
-        remarks.append("Most sales are dated in the future. Check their dates, and this computer's.")
-    for index, table in enumerate(transactions):
-        wrong = ~days[index].is_between(span[0], span[-1])
-        for row in wrong.arg_true().head(NAMED_LINES):
-            cause = "in the future" if days[index][row] > today + 1 else "far from the other sales"
-            remarks.append(f"{table.path.name}, {table.cite(row, 't_dat')} is {cause}, so that sale was left out.")
-        days[index] = days[index].set(wrong, None)
-    return days
-
-
-def _outfits(tables: Sequence[Table], article_ids: pl.Series, left_out: Counter[str]) -> pl.DataFrame:
+def _outfits(tables: Sequence[Table], sellables: Sellables, left_out: Counter[str]) -> pl.DataFrame:
     outfits = pl.DataFrame(schema={"outfit": pl.Int32, "article": pl.Int32})
     for table in tables:
         table.require("outfit_id")
-        outfit = _rows(table, "outfit_id", _distinct(tables, "outfit_id"))
-        outfits = pl.DataFrame({"outfit": outfit, "article": _rows(table, "article_id", article_ids)})
+        outfit = values.rows_in(table, "outfit_id", values.all_ids(tables, "outfit_id"))
+        outfits = pl.DataFrame({"outfit": outfit, "article": sellables.named_in(table, "article_id")["article"]})
     return _known(outfits, "outfit rows", left_out, "article").unique().sort("outfit", "article")
 
 
-def _ratings(
-    tables: Sequence[Table], article_ids: pl.Series, settings: Settings, left_out: Counter[str]
-) -> pl.DataFrame:
+def _ratings(tables: Sequence[Table], sellables: Sellables, settings: Settings, left_out: Counter[str]) -> pl.DataFrame:
     ratings = pl.DataFrame(schema={"article": pl.Int32, "complement": pl.Int32, "rating": pl.Float32})
     for table in tables:
         rating = values.numbers(table, "rating", settings)
         table.refuse(~rating.is_between(0, 1).fill_null(False), "rating", "is not a number from 0 to 1")
-        pair = {name: _rows(table, f"{name}_id", article_ids) for name in ("article", "complement")}
+        pair = {name: sellables.named_in(table, f"{name}_id")["article"] for name in ("article", "complement")}
         ratings = pl.DataFrame(pair | {"rating": rating})
     return _known(ratings, "ratings", left_out, "article", "complement").sort(pl.all())
 

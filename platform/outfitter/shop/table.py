@@ -4,10 +4,10 @@ import gzip
 import re
 import zlib
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
-from typing import NoReturn, TextIO
+from typing import TextIO
 
 import polars as pl
 
@@ -26,16 +26,42 @@ OTHER_TABLE_SUFFIXES = {
 
 @dataclass(frozen=True)
 class Layout:
-    """The columns that a kind of table must and may have."""
+    """The columns that a kind of table must and may have. It must also have `one_of` some optional ones.
+
+    `headers` lists, for a column that goes by several, those that need no mapping. The first that a file has is read.
+    """
 
     name: str
     required: tuple[str, ...]
     optional: tuple[str, ...] = ()
     takes_attributes: bool = False
+    headers: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    one_of: tuple[str, ...] = ()
 
     @property
     def columns(self) -> tuple[str, ...]:
         return self.required + self.optional
+
+    def headers_of(self, column: str) -> tuple[str, ...]:
+        return self.headers.get(column, (column,))
+
+    def keys_among(self, headers: Iterable[str], renames: Mapping[str, str]) -> dict[str, str]:
+        """The key of the header that each column is read from. One that is renamed to nothing is not read."""
+        present = set(map(name_key, headers))
+
+        def usual(column: str) -> str:
+            return next((header for header in self.headers_of(column) if name_key(header) in present), column)
+
+        wanted = {column: renames.get(column, usual(column)) for column in self.columns}
+        return {column: name_key(header) for column, header in wanted.items() if header}
+
+
+class MissingColumnError(OutfitterError):
+    """A table lacks a column that it needs. `headers` are those that it has."""
+
+    def __init__(self, message: str, headers: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.headers = headers
 
 
 @dataclass(frozen=True)
@@ -48,6 +74,7 @@ class Table:
     path: Path
     cells: pl.DataFrame
     separator: str | None = None
+    name: str = "rows"
 
     def text(self, column: str) -> pl.Series:
         if column in self.cells.columns:
@@ -60,6 +87,8 @@ class Table:
     def mapped(self, column: str, function: Callable[[pl.Series], pl.Series]) -> pl.Series:
         """Apply a function of the column's distinct values to every row."""
         values = self.distinct(column)
+        if values.is_empty():
+            return function(values).clear(self.cells.height).alias(column)
         mapping = pl.DataFrame({column: values.cast(pl.Categorical), "__mapped": function(values)})
         rows = self.text(column).to_frame().join(mapping, on=column, how="left", maintain_order="left")
         return rows["__mapped"].alias(column)
@@ -127,7 +156,15 @@ def read_table(path: Path, layout: Layout, renames: Mapping[str, str]) -> Table:
     last = replace(table, cells=table.cells.tail(1))
     for name in layout.required:
         last.refuse(last.text(name).cast(pl.String).str.contains(FOOTER), name, IS_FOOTER)
-    return table
+    return replace(table, name=layout.name)
+
+
+def read_headers(path: Path) -> Sequence[str]:
+    """Asks for a column that no table has, which stops the reading at the header."""
+    try:
+        return read_table(path, Layout("unknown", ("no column has this name",)), {}).cells.columns
+    except MissingColumnError as error:
+        return error.headers
 
 
 def _read_parquet(path: Path, layout: Layout, renames: Mapping[str, str]) -> Table:
@@ -196,17 +233,17 @@ def _trimmed(header: str, is_wording: bool) -> pl.Expr:
     return pl.when(text != "").then(text).cast(pl.Categorical)
 
 
-def _key(header: str) -> str:
+def name_key(header: str) -> str:
     """`Article ID`, `articleId` and `article_id` are one name."""
     return re.sub(r"[\W_]", "", header.lower())
 
 
 def _known_keys(layout: Layout, renames: Mapping[str, str]) -> set[str]:
-    return {_key(renames.get(name, name)) for name in layout.columns}
+    return set(layout.keys_among((), renames).values())
 
 
 def _count_known(cells: Iterable[str], known: set[str]) -> int:
-    return len(known & set(map(_key, cells)))
+    return len(known & set(map(name_key, cells)))
 
 
 def _find_header(file: TextIO, known: set[str]) -> tuple[str, int]:
@@ -228,29 +265,25 @@ def _find_header(file: TextIO, known: set[str]) -> tuple[str, int]:
 
 def _name_columns(path: Path, headers: Sequence[str], layout: Layout, renames: Mapping[str, str]) -> dict[str, int]:
     """Each column's position among the headers. One header may serve as several columns."""
-    keys = {name: _key(renames.get(name, name)) for name in layout.columns}
+    keys = layout.keys_among(headers, renames)
     positions: dict[str, int] = {}
     for position, header in enumerate(headers):
-        names, attribute = [name for name, key in keys.items() if key == _key(header)], attribute_name(header)
+        names, attribute = [name for name, key in keys.items() if key == name_key(header)], attribute_name(header)
         unnamed = re.fullmatch(r"|unnamed_\d+|index_level_\d+", attribute)
-        if not names and layout.takes_attributes and not unnamed and attribute not in keys:
+        if not names and layout.takes_attributes and not unnamed and attribute not in layout.columns:
             names = [attribute]
         for name in names:
             if positions.setdefault(name, position) != position:
                 raise OutfitterError(f"{path} has two columns that both mean {name}. Remove or rename one.")
-    for name in (*layout.required, *renames):
-        if name not in positions:
-            _missing_column(path, renames.get(name, name), name, layout, headers)
+    needed = [*layout.required, *(name for name, header in renames.items() if header)]
+    missing = [renames.get(name) or name for name in dict.fromkeys(needed) if name not in positions]
+    if layout.one_of and positions.keys().isdisjoint(layout.one_of):
+        missing.append(" or ".join(layout.one_of))
+    if missing:
+        raise MissingColumnError(f"{path} has no {missing[0]} column; it has {', '.join(headers)[:300]}.", headers)
     return positions
 
 
 def attribute_name(header: str) -> str:
     """`Colour Group` and `colourGroup` become `colour_group`."""
     return "_".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header).lower()))
-
-
-def _missing_column(path: Path, header: str, name: str, layout: Layout, headers: Sequence[str]) -> NoReturn:
-    raise OutfitterError(
-        f"{path} has no {header} column; it has {', '.join(headers)[:300]}. If it goes by another name, put "
-        f'{name} = "that name" under [columns.{layout.name}] in outfitter.toml.'
-    )

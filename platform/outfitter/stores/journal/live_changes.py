@@ -11,6 +11,7 @@ from outfitter.files import replacing
 from outfitter.home import Home
 from outfitter.shop import Shop
 from outfitter.shop.clean import SALES_SCHEMA, renumbered
+from outfitter.shop.variants import Sellables
 from outfitter.stores import erasure, shop_folders
 from outfitter.stores.journal.edits import retirements
 from outfitter.stores.journal.opening import open_edits, open_events
@@ -56,7 +57,8 @@ def with_events(shop: Shop, home: Home, until: int | None) -> tuple[Shop, pl.Dat
     with closing(open_events(home)) as journal:
         events = journal.entries()
     events = events.filter(~erasure.erased_among(home, events["customer_id"]))
-    events = events.join(shop.articles.select("article_id").with_row_index("article"), "article_id")
+    sellables = Sellables.of(shop.articles["article_id"], shop.variants)
+    events = events.join(sellables.rows.select("article", article_id=sellables.ids), "article_id")
     if until is not None:
         events = events.filter(pl.col("day") < until)
     if events.is_empty():
@@ -65,9 +67,9 @@ def with_events(shop: Shop, home: Home, until: int | None) -> tuple[Shop, pl.Dat
     customers = pl.concat([shop.customers, newcomers], how="diagonal")
     events = events.join(customers.select("customer_id").with_row_index("customer"), "customer_id")
     sales = events.with_columns(channel="origin", order=-1).select(SALES_SCHEMA.names()).cast(SALES_SCHEMA)
-    left = _unfiled(sales, shop.sales)
+    left = _unfiled(sales, filed := shop.sales.select(SALES_SCHEMA.names()))
     excess = sales.with_columns(pl.col("day").clip(shop.days.start, shop.now - 1), quantity=left, channel=0)
-    sales = pl.concat([shop.sales, excess.filter(left > 0).cast(SALES_SCHEMA)]).sort(SALES_SCHEMA.names()).rechunk()
+    sales = pl.concat([filed, excess.filter(left > 0).cast(SALES_SCHEMA)]).sort(SALES_SCHEMA.names()).rechunk()
     settled = events.filter(left == 0, pl.col("day") < shop.now - SETTLED_AFTER_DAYS)
     return replace(shop, customers=customers, sales=sales), settled
 

@@ -1,0 +1,1 @@
+"""What customers did, from the transactions and events tables."""
