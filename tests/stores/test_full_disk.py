@@ -45,7 +45,10 @@ def test_an_erasure_holds_at_once_and_is_finished_when_there_is_room(small):
     assert (status(small)["unfinished erasures"], files_holding(small.root, "very-private")) == (0, [])
 
 
-@pytest.mark.parametrize("step", ["release.Release.save", "online.remove_erased_from", "promotion.write_text"])
+@pytest.mark.parametrize(
+    "step",
+    ["releases.release.Release.save", "stores.feast.online.remove_erased_from", "lifecycle.promotion.write_text"],
+)
 def test_a_build_that_fails_late_changes_no_answer(small, monkeypatch, step):
     shop = Recommender(small)
 

@@ -16,9 +16,9 @@ def pictured_home(tmp_path_factory):
     """The stored home, which needs no build, with a plain picture for each article."""
     root = tmp_path_factory.mktemp("pictured")
     home = format_1_home(root)
-    table = home.release_folder(home.live()) / "articles.parquet"
-    articles = pl.read_parquet(table).with_columns(image=pl.col("article_id") + ".jpg")
-    articles.write_parquet(table)
+    for folder in (home.release_folder(home.live()), home.shop / "tables"):
+        articles = pl.read_parquet(folder / "articles.parquet").with_columns(image=pl.col("article_id") + ".jpg")
+        articles.write_parquet(folder / "articles.parquet")
     home.added_pictures.mkdir()
     for row, name in enumerate(articles["image"]):
         Image.new("RGB", (30, 40), f"hsl({row * 47 % 360}, 50%, 60%)").save(home.added_pictures / name)
