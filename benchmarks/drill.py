@@ -3,6 +3,8 @@
 It runs in namespaces of its own, and needs redis-server, iproute2, and the encoders that `make demo` downloads.
 """
 
+import os
+import shlex
 import shutil
 import signal
 import subprocess
@@ -14,8 +16,9 @@ from pathlib import Path
 
 import httpx
 import polars as pl
+import redis
 import yaml
-from nodes import BIN, HEAD, INFRA, STORES, Node, eventually, isolate, lay_network
+from nodes import BIN, HEAD, INFRA, STORES, Node, eventually, isolate, lay_network, sh
 from traffic import TIMEOUT_S, Traffic
 
 from outfitter.encoding.cache import digest
@@ -23,6 +26,8 @@ from outfitter.home import Home
 from outfitter.sample import write_sample
 from outfitter.sample.drawing import draw
 from outfitter.sample.world import LAST_DAY
+from outfitter.stores.feast import online_state
+from outfitter.stores.feast.store import OnlineStore
 
 URL, REPLICA = f"http://{HEAD}:8000", "ServeReplica:outfitter:"
 OUTAGE_S, QUIET_S = 10, TIMEOUT_S + 1
@@ -31,23 +36,24 @@ STAGES = ("Reading", "Encoding", *FITTING, "Comparing", "Writing", "Filling", "L
 
 
 class Store:
-    """Starting one again stands in for its supervisor. It comes back empty."""
+    """Starting one again stands in for its supervisor."""
 
     def __init__(self, folder, *command):
         self.folder, self.command = folder, list(map(str, command))
         self.start()
 
-    def start(self):
-        shutil.rmtree(self.folder, ignore_errors=True)
-        self.folder.mkdir()
+    def start(self, empty=True):
+        if empty:
+            shutil.rmtree(self.folder, ignore_errors=True)
+            self.folder.mkdir()
         self.process = subprocess.Popen(
             self.command, cwd=self.folder, stdout=subprocess.DEVNULL, stderr=subprocess.STDOUT
         )
 
-    def kill(self):
+    def kill(self, empty=True):
         self.process.kill()
         time.sleep(OUTAGE_S)
-        self.start()
+        self.start(empty)
 
     def freeze(self):
         self.process.send_signal(signal.SIGSTOP)
@@ -58,20 +64,12 @@ class Store:
 class Drill:
     def __init__(self, folder):
         self.folder, self.shop, self.home, env = folder, folder / "shop", Home(folder / "home"), lay_network(folder)
+        # A disk of its own, to be filled.
+        sh(f"mkdir {(root := shlex.quote(str(self.home.root)))}; mount -t tmpfs -o size=400m home {root}")
         self.redis = Store(folder / "redis", "redis-server", "--bind", STORES, "--port", 6380, "--protected-mode", "no")
-        milvus = [
-            sys.executable,
-            "-m",
-            "milvus_lite",
-            "server",
-            "--host",
-            STORES,
-            "--port",
-            19530,
-            "--data-dir",
-            "data",
-        ]
-        self.milvus = Store(folder / "milvus", *milvus)
+        options = ["--host", STORES, "--port", 19530, "--data-dir", "data"]
+        self.milvus = Store(folder / "milvus", sys.executable, "-m", "milvus_lite", "server", *options)
+        os.environ["OUTFITTER_REDIS_URL"] = env["OUTFITTER_REDIS_URL"]
         self.head, *self.workers = self.nodes = [Node(number, folder, env) for number in (2, 3, 4)]
         for node in self.nodes:
             node.start_ray()
@@ -81,9 +79,8 @@ class Drill:
         self.serve_by_command()
         self.serve_by_config()
         customers = pl.read_csv(self.shop / "customers.csv")["customer_id"].to_list()
-        self.article = pl.read_csv(self.shop / "articles.csv", infer_schema=False).filter(slot="bottom")["article_id"][
-            -1
-        ]
+        bottoms = pl.read_csv(self.shop / "articles.csv", infer_schema=False).filter(slot="bottom")
+        self.article = bottoms["article_id"][-1]
         self.traffic = Traffic(URL, env["OUTFITTER_ADMIN_KEYS"], customers, self.article)
         self.settle(time.monotonic())
 
@@ -145,6 +142,41 @@ class Drill:
         self.nodes.remove(node)
         node.power_off()
 
+    def restore_redis(self):
+        """From a snapshot that lacks acknowledged events and still holds an erased customer."""
+        erased = self.traffic.acknowledged.pop(0)
+        (client := redis.Redis(STORES, 6380)).save()
+        self.traffic.http.delete(f"/v1/customers/{erased}").raise_for_status()
+        time.sleep(OUTAGE_S)
+        self.redis.kill(empty=False)
+        eventually(self.is_ready, 60)
+        assert not client.keys(f"*{erased}{self.home.name}")
+
+    def starve_redis(self):
+        client = redis.Redis(STORES, 6380)
+        client.config_set("maxmemory-policy", "allkeys-lru")
+        client.config_set("maxmemory", client.info("memory")["used_memory"] - 300_000)
+        time.sleep(OUTAGE_S)
+        assert client.info("stats")["evicted_keys"] and not self.is_ready()
+        client.config_set("maxmemory", 0)
+
+    def fill_disk(self):
+        """A build and an edit are refused, say why, and change nothing."""
+        path, ballast = f"/v1/articles/{self.article}", self.home.root / "ballast"
+        before = self.traffic.http.get(f"{path}/similar?details=true").json()["items"]
+        with suppress(OSError), ballast.open("wb", buffering=0) as file:
+            while True:
+                file.write(bytes(2**16))
+        # Longer than what is left of the file's last block.
+        edit = {"price": 1, "attributes": {f"note_{number}": "x" * 200 for number in range(40)}}
+        refusal = self.traffic.http.patch(f"/v1/articles/{before[0]['article_id']}", json=edit)
+        assert refusal.status_code == 503 and "No space left" in refusal.text, refusal.text
+        build = self.head.start(BIN / "outfitter", "build", self.shop, stderr=subprocess.PIPE)
+        said = build.communicate(timeout=300)[1]
+        assert build.returncode and "No space left" in said and "Traceback" not in said, said
+        ballast.unlink()
+        assert self.traffic.http.get(f"{path}/similar?details=true").json()["items"] == before
+
     def train_workers(self):
         return {found for node in self.workers for found in node.processes("RayTrainWorker")}
 
@@ -153,11 +185,12 @@ class Drill:
 
     def sign_of_work(self, stage):
         """When to kill: once the stage has started workers or written something, or at once if it shows neither."""
-        workers, collections, shop = self.train_workers(), self.collections(), self.home.shop.resolve()
+        workers, collections = self.train_workers(), self.collections()
+        store = OnlineStore(self.home) if stage == "Loading" else None
         signs = dict.fromkeys(("Encoding", "Training CRAFT"), lambda: self.train_workers() - workers)
         signs["Writing"] = (self.home.scratch / "shop" / "tables").exists
         signs["Filling"] = lambda: self.collections() - collections
-        signs["Loading"] = lambda: self.home.shop.resolve() != shop
+        signs["Loading"] = lambda: online_state.state(store) is online_state.State.UPDATING
         return signs.get(stage, lambda: True)
 
     def kill_build(self, stage):
@@ -183,6 +216,13 @@ class Drill:
             for fault in (store.kill, store.freeze):
                 with self.fault(f"{fault.__name__} {name}"):
                     fault()
+        for name, fault in (
+            ("restart Redis from an old snapshot", self.restore_redis),
+            ("make Redis evict", self.starve_redis),
+            ("fill the home's disk", self.fill_disk),
+        ):
+            with self.fault(name):
+                fault()
         with self.fault(f"kill a build at each of its {len(STAGES)} stages"):
             for stage in STAGES:
                 self.kill_build(stage)

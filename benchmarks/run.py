@@ -9,6 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import edits
 import export
 import serving
 import stalls
@@ -20,6 +21,7 @@ ROWS = {
     "export": export.against_als,
     "stock": serving.against_stock,
     "wide": serving.wide,
+    "edits": edits.beside_reads,
     "stalls": stalls.beside_trouble,
     "soak": serving.soak,
 }

@@ -43,15 +43,26 @@ class ApiReplica:
         self.lists, self.remote_lists = Lists(lambda: self.recommender), Remote(to_photos, Lists)
         self.changes, self.monitor = Remote(self.writer, Changes), Remote(self.writer, Monitor)
         reporting = Remote(self.writer, Monitor, PROBE_TIMEOUT_S, timed=False)
+        self.catching_up = asyncio.Lock()
         self.upkeep = (
+            repeat(self.catch_up),
             repeat(lambda: reporting.call(Monitor.note, name, self.metrics)),
             repeat_on_thread(self.logs.flush),
         )
+
+    async def catch_up(self) -> None:
+        """Load a new release, or apply many edits, on a thread. A few edits are quicker to apply in the query."""
+        catalogues = self.recommender.catalogues
+        if catalogues.is_behind():
+            async with self.catching_up:
+                if catalogues.is_behind():
+                    await asyncio.to_thread(catalogues.get)
 
     async def answer(self, query: Callable[P, T], *arguments: P.args, **keywords: P.kwargs) -> T:
         """Run a query on the event loop, which is fastest, unless it turns out to need `search`."""
         try:
             with self.queues.lists.place():
+                await self.catch_up()
                 # The query never yields, so let the requests that are already waiting be counted first.
                 await asyncio.sleep(0)
                 return query(*arguments, **keywords)

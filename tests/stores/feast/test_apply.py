@@ -83,7 +83,6 @@ def test_apply_deletes_its_own_objects_and_no_others(repo):
         ("v = FeatureView(name='v', entities=[article, customer], source=file('costs'))", "v", "either the article"),
         (COSTS + TIERS + ON_DEMAND.format("costs, tiers", "inputs['cost']"), "derived", "not both"),
         (COSTS + ON_DEMAND.format("costs", "[2 * cost for cost in inputs['cost']]"), "derived", "with TypeError"),
-        (COSTS + "VAT = 1.2" + ON_DEMAND.format("costs", "[VAT for _ in inputs['cost']]"), "derived", "NameError"),
         (
             "asked = RequestSource(name='asked', schema=[Field(name='n', dtype=Float64)])"
             + ON_DEMAND.format("asked", "inputs['n']"),

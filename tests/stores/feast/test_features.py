@@ -26,11 +26,12 @@ from support import lacking
 
 COSTS = [("a0", day(0), 9.0, "acme"), ("a1", day(0), 2.0, "zeta"), ("a2", day(0), 4.0, None), ("a0", day(30), 1.0, "x")]
 MARGINS = """
+PRICE = 10.0
 costs = view('costs', article, cost=Float64, supplier=String)
 
 @on_demand_feature_view(sources=[costs], schema=[Field(name='margin', dtype=Float64)], mode='python')
 def margins(inputs):
-    return {'margin': [None if cost is None else 10.0 - cost for cost in inputs['cost']]}
+    return {'margin': [None if cost is None else PRICE - cost for cost in inputs['cost']]}
 """
 CUSTOMERS = """
 loyalty = view('loyalty', customer, tier=String, points=Int64, active=Bool)

@@ -114,8 +114,7 @@ def values_at(config: RepoConfig, view: Any, views: Views, ids: pl.Series, momen
         )
     except Exception as error:  # It is the shop's own code.
         raise OutfitterError(
-            f"The on-demand view {view.name} failed with {cause_of(error)}. "
-            "It must accept missing values, and import or define all that it uses inside its function."
+            f"The on-demand view {view.name} failed with {cause_of(error)}. It must accept missing values."
         ) from error
 
 
