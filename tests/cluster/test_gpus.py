@@ -6,10 +6,10 @@ JOB = """
 import sys
 from pathlib import Path
 
-from outfitter.workers import RayWorkers
+from outfitter.runtime.workers import RayWorkers
 
 with RayWorkers(Path(sys.argv[1]), 1) as workers:
-    print("ran on", workers.run(lambda team: team.device.type))
+    print("ran on", workers.run(lambda group: group.device.type))
 """
 
 

@@ -8,10 +8,9 @@ import pytest
 from feast.data_source import PushMode
 
 from feature_repos import day, define, write_source
-from outfitter import Recommender
+from outfitter import Recommender, feature_store
 from outfitter.stores import erasure
-from outfitter.stores.feast import online, own_views, snapshots
-from outfitter.stores.feast.feature_repo import feature_store
+from outfitter.stores.feast import online, snapshots
 from outfitter.stores.feast.store import OnlineStore
 from support import run
 
@@ -25,7 +24,6 @@ def give(home, *rows):
 
 def load(home):
     online.load(home, force=True)
-    own_views.load(home, OnlineStore(home), home.shop.resolve())
 
 
 def stored(home, *ids, feature="loyalty:tier", key="customer_id"):
