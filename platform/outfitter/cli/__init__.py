@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from outfitter.cli import build, evaluate, export, parsing, releases, samples, serve, stores, study
+from outfitter.cli import build, evaluate, export, imports, parsing, releases, samples, serve, stores, study
 from outfitter.cli.options import STYLE
 from outfitter.errors import OutfitterError
 
@@ -14,7 +14,7 @@ app = typer.Typer(
     help="What a customer will buy next, and what goes with a garment.", pretty_exceptions_enable=False, **STYLE
 )
 # In the order that `--help` lists them.
-for group in (samples, build, serve, evaluate, parsing, study, releases, stores, export):
+for group in (samples, imports, build, serve, evaluate, parsing, study, releases, stores, export):
     app.add_typer(group.commands)
 
 

@@ -1,0 +1,1 @@
+"""From any format's products to articles and variants whose ids last."""
