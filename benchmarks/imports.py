@@ -13,8 +13,7 @@ from itertools import count, islice
 from pathlib import Path
 from xml.sax.saxutils import escape
 
-from bench import OUTFITTER
-
+OUTFITTER = [sys.executable, "-m", "outfitter"]
 SIZES, COLOURS = ("S", "M", "L", "XL"), ("Black", "Navy")
 SHOPIFY_REST = ["Variant Grams", "Variant Barcode", "Image Alt Text", *(f"Google Shopping / {n}" for n in range(22))]
 

@@ -99,16 +99,16 @@ def test_saving_from_a_spreadsheet_is_no_correction(run):
 
 def test_orders_are_matched_to_a_catalogue_written_by_hand(run):
     run.shop.mkdir()
-    (run.shop / "articles.csv").write_text("article_id,prod_name,slot\n17,Jeans,bottom\n")
+    (articles := run.shop / "articles.csv").write_text(by_hand := "Article ID;Prod Name;Slot\n17;Jeans;bottom\n")
     run(MARCH[2:])
     assert run.cells("transactions", "article_id") == ["17"]
-    assert run.cells("articles", "article_id", "slot") == [("17", "bottom")]
+    assert articles.read_text() == by_hand
 
 
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ([variant("hat", "Red", "S", title="Hat", price="cheap")], "line 2: price 'cheap' is not a number"),
+        ([variant("hat", "Red", "S", title="Hat", price="cheap")], "line 2: Variant Price 'cheap' is not a number"),
         ([variant("hat", "Red", "S", "1.2E+11", title="Hat")], "rounded by a spreadsheet"),
         ([variant("hat", "Red", "S")], "no row with a title"),
         (
@@ -120,6 +120,7 @@ def test_orders_are_matched_to_a_catalogue_written_by_hand(run):
         ("<rss><channel><item>", "cannot be read"),
         ('{"event_name": ', "line 1 is not JSON"),
         (b"PK\x03\x04 not a workbook", "cannot be read"),
+        ("Handle,Title,Variant Price\n", "no rows"),
         ("", "empty"),
     ],
 )
@@ -158,3 +159,21 @@ def test_the_command_says_what_it_found_and_what_comes_next(run):
     for text in ("Shopify products, 3 rows", "articles.csv: 2 rows", "gift cards and tips: 1", f"build {run.shop}"):
         assert text in said
     assert json.loads(CliRunner().invoke(app, [*arguments, "--json"]).output)["tables"]["variants.csv"] == 3
+
+
+@pytest.mark.parametrize(
+    "export",
+    [
+        [variant("card", "$10", "", title="Gift Card", Gift_Card="true")],
+        [line("#1", "Gift Card")],
+        "ID,Type,Name,Regular price,Parent\n2,variation,Tee,9,id:1\n",
+        "sku,name,product_type,store_view_code\nA,Card,giftcard,\n",
+        "id,title,price,availability,google_product_category\n1,Card,9 EUR,in_stock,53\n",
+        "event_timestamp,event_name,user_pseudo_id\n1700000000000000,page_view,1.2\n",
+    ],
+)
+def test_an_export_with_nothing_to_import_says_why(run, export):
+    with pytest.raises(OutfitterError, match=r"Nothing could be imported. Left out were .*: 1"):
+        run(export)
+    run(export, SHIRT)
+    assert len(run.rows("variants")) == 3

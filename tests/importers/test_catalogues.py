@@ -162,3 +162,9 @@ def test_a_feed_does_not_repeat_the_product_export(run):
     run(SHIRT)
     run(tsv().replace("\tT1", "\t001").replace("\tT2", "\t002"))
     assert run.cells("articles", "article_id") == ["romper", "shirt-navy", "shirt-white"]
+
+
+def test_woocommerce_with_its_columns_moved_and_its_ids_taken_for_numbers(run):
+    row = woo("1,234", "simple", "", "Cap", "Red", "M", **{"Regular price": "9", "Download 1 name": "Guide"})
+    run([dict(reversed(row.items()))])
+    assert run.cells("articles", "article_id", "colour") == [("1234", "Red")]

@@ -83,12 +83,11 @@ def test_each_failure_has_its_cause_and_leaves_no_file(server, tmp_path):
         "page": "it is not a readable picture",
         "cut": "it is not a readable picture",
         "large": "it is over 0.1 MB",
-        "slow": "it took over 1 s",
         "loop": "it redirects too often",
         f"to/file://{tmp_path}/own.png": "it is not an HTTP address",
     }
     targets = {f"{server.url}/{path}": tmp_path / str(number) for number, path in enumerate(["busy", *causes])}
-    failures = download(targets, Limits(may_reach="127.0.0.1".__eq__, megabytes=0.1, seconds=1, pauses=(0,)))
+    failures = download(targets, Limits(may_reach="127.0.0.1".__eq__, megabytes=0.1, pauses=(0,)))
     assert failures == {f"{server.url}/{path}": cause for path, cause in causes.items()}
     assert [path.name for path in tmp_path.iterdir()] == ["0.png"]
 
@@ -114,3 +113,10 @@ def test_paths_are_found_in_the_folder_or_under_a_url(run, server):
     run(products("/m/here.png", "/m/there.png"), pictures=True, pictures_from=f"{server.url}/media", allow_private=True)
     assert server.asked == ["/media/m/there.png"]
     assert read_shop(run.shop).articles["image"].count() == 2
+
+
+def test_a_server_that_never_answers_in_time_is_given_up(server, tmp_path):
+    targets = {f"{server.url}/slow/{number}": tmp_path / str(number) for number in range(50)}
+    limits = Limits(may_reach="127.0.0.1".__eq__, seconds=0.1, at_once=1, timeouts=2)
+    causes = list(download(targets, limits).values())
+    assert causes == ["it took over 0.1 s"] * 2 + ["its server does not answer in time"] * 48

@@ -54,6 +54,7 @@ class Folder:
         if path.exists() and not path.is_dir():
             raise OutfitterError(f"{path} is a file. Name a folder for the shop.")
         self.path, self.private, self.options = path, path / ".import", options
+        self.as_read: dict[str, int] = {}
 
     def refuse_own(self, exports: Sequence[Path]) -> None:
         """The folder's tables are rewritten, so an export may not be among them or beside them."""
@@ -91,7 +92,9 @@ class Folder:
                 values.ids(sheet.table, column)
             return sheet.table.text(column).cast(pl.String).str.replace(r"^'([=+@-])", "$1")
 
-        return pl.DataFrame({column: read(column) for column in sheet.table.cells.drop(ROW).columns})
+        rows = pl.DataFrame({column: read(column) for column in sheet.table.cells.drop(ROW).columns})
+        self.as_read[name] = _checksum(rows, layout)
+        return rows
 
     def remembered(self, name: str, empty: pl.DataFrame) -> pl.DataFrame:
         path = self.private / f"{name}.parquet"
@@ -109,7 +112,7 @@ class Folder:
     def save(
         self, tables: Mapping[str, pl.DataFrame], remembered: Mapping[str, pl.DataFrame], secrets: Mapping[str, str]
     ) -> None:
-        """No file is replaced until all are written.
+        """No file is replaced until all are written, and a table that has not changed is left as it is.
 
         They are then replaced in the reverse order: ids never come before their key, and if the tables are newer than
         what is remembered of them, the next import finds corrections that agree with it.
@@ -118,17 +121,28 @@ class Folder:
             for name, rows in remembered.items():
                 rows.write_parquet(stack.enter_context(replacing(self.private / f"{name}.parquet")))
             for name, rows in tables.items():
-                _for_people(rows, LAYOUTS[name]).sink_csv(stack.enter_context(replacing(self.path / f"{name}.csv")))
+                if name not in self.as_read or self.as_read[name] != _checksum(rows, LAYOUTS[name]):
+                    scratch = stack.enter_context(replacing(self.path / f"{name}.csv"))
+                    _for_people(rows, LAYOUTS[name]).sink_csv(scratch)
             for name, text in secrets.items():
                 scratch = stack.enter_context(replacing(self.private / name))
                 scratch.touch(0o600)
                 scratch.write_text(text, "utf-8")
 
 
+def _checksum(rows: pl.DataFrame, layout: Layout) -> int:
+    cells = _for_people(rows, layout)
+    total = cells.select((pl.struct(pl.all()).hash() % 2**32).sum()).collect(engine="streaming").item()
+    return hash((total, *cells.collect_schema()))
+
+
 def _for_people(rows: pl.DataFrame, layout: Layout) -> pl.LazyFrame:
     """Without private and empty columns, and with no cell that a spreadsheet would run."""
     rows = with_missing(rows, dict.fromkeys(layout.required, pl.String))
-    filled = {column.name for column in rows if not column.name.startswith("_") and column.null_count() < len(column)}
+    # An empty `consent` says that nobody has given it, and without the column everybody has.
+    filled = {"consent"}.intersection(rows.columns) | {
+        column.name for column in rows if not column.name.startswith("_") and column.null_count() < len(column)
+    }
     names = [name for name in layout.columns if name in filled or name in layout.required]
     cell = pl.col(*names, *sorted(filled - set(names)))
     is_formula = cell.str.contains(FORMULA) & ~cell.str.contains(r"^-\d+(\.\d+)?$")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
+from outfitter.errors import OutfitterError
 from outfitter.importers import history, people
 from outfitter.importers.catalogue.corrections import with_corrections
 from outfitter.importers.catalogue.listing import Catalogue, listed
@@ -43,18 +44,17 @@ def import_files(paths: Sequence[Path], shop: Path, options: Options | None = No
         )
         for files in (exports.orders, exports.events, exports.customers):
             files[:] = map(names.hidden, files)
+        has_products = bool(exports.catalogues)
         imported, catalogue = _catalogue(folder, exports.catalogues, report)
         transactions, events = _history(folder, exports, catalogue, report)
         customers, registered = _customers(folder, exports, transactions)
         articles = with_pictures(catalogue.articles, shop, options, report)
 
-        tables = {"articles": articles, "variants": catalogue.variants, "transactions": transactions}
-        tables = {
-            name: rows for name, rows in (tables | {"events": events, "customers": customers}).items() if rows.height
-        }
-        remembered = (imported._asdict() if exports.catalogues else {}) | (
-            {"customers": registered} if exports.customers else {}
-        )
+        tables = {"articles": articles, "variants": catalogue.variants, "customers": customers}
+        tables |= {"transactions": transactions, "events": events}
+        tables = {name: rows for name, rows in tables.items() if rows.height}
+        remembered = imported._asdict() if has_products else {}
+        remembered |= {"customers": registered} if exports.customers else {}
         folder.save(tables, remembered, names.to_keep())
     report.tables = {f"{name}.csv": rows.height for name, rows in tables.items()}
     report.left_out = +report.left_out
@@ -76,6 +76,10 @@ def _read(paths: Sequence[Path], options: Options, report: Report) -> Exports:
                 report.left_out["events with no customer or visitor"] += events.height - exports.events[-1].height
             case Customers(rows):
                 exports.customers.append(_as_text(rows))
+    variants = [catalogue.variants for catalogue in exports.catalogues]
+    if not any(map(len, [*variants, *exports.orders, *exports.events, *exports.customers])):
+        causes = "; ".join(f"{what}: {count:,}" for what, count in (+report.left_out).items())
+        raise OutfitterError(f"Nothing could be imported. Left out were {causes or 'all rows'}.")
     return exports
 
 
@@ -90,18 +94,14 @@ def _about_something(rows: pl.DataFrame, what: str, report: Report) -> pl.DataFr
 
 
 def _catalogue(folder: Folder, exports: list[Catalogue], report: Report) -> tuple[Catalogue, Catalogue]:
-    """The catalogue as the exports have it, and with the owner's corrections."""
+    """The catalogue as the exports have it, and with the owner's corrections. Empties `exports`, to save memory."""
     old = Catalogue(*(folder.remembered(name, empty) for name, empty in EMPTY._asdict().items()))
     new = updated(old, exports, folder.options.whole, report) if exports else old
-    edited = Catalogue(folder.table("articles"), folder.table("variants"))
-    # Pictures are the owner's or downloaded, and never the export's, so they are no corrections.
-    pictures = with_missing(edited.articles, {"image": pl.String}).select("article_id", "image")
-    articles = with_corrections(
-        new.articles, old.articles, edited.articles.drop("image", strict=False), "article_id", report
-    )
-    articles = articles.join(pictures, on="article_id", how="left", maintain_order="left")
-    variants = with_corrections(new.variants, old.variants, edited.variants, "variant_id", report)
-    return new, Catalogue(articles, variants.join(articles, on="article_id", how="semi", maintain_order="left"))
+    exports.clear()
+    old = Catalogue(*(table.drop(pl.selectors.starts_with("_")) for table in old))
+    articles = with_corrections(new.articles, old.articles, folder.table("articles"), "article_id", report)
+    variants = with_corrections(new.variants, old.variants, folder.table("variants"), "variant_id", report)
+    return new, Catalogue(articles, variants.filter(pl.col("article_id").is_in(articles["article_id"].implode())))
 
 
 def _history(

@@ -3,7 +3,7 @@
 import polars as pl
 
 from outfitter.importers.options import Report
-from outfitter.importers.reading.text import with_missing
+from outfitter.importers.reading.text import positions, with_missing
 from outfitter.shop import values
 
 
@@ -18,31 +18,28 @@ def with_corrections(
     if edited.is_empty():
         return new
     # A spreadsheet drops an id's leading zeros.
-    known = pl.concat([old[key], new[key]]).unique()
-    edited = edited.with_columns(known.gather(values.rows_of(edited[key], known)).fill_null(edited[key]).alias(key))
-    deleted = old.join(edited, on=key, how="anti")
-    added = edited.join(new, on=key, how="anti").join(old, on=key, how="anti")
-    rows = new.join(deleted, on=key, how="anti", maintain_order="left")
-    report.left_out[f"{key.removesuffix('_id')}s that you deleted"] += new.height - rows.height
-
+    edited = edited.with_columns(old[key].gather(values.rows_of(edited[key], old[key])).fill_null(edited[key]))
+    in_old, in_edited = positions(new[key], old[key]), positions(new[key], edited[key])
     names = dict.fromkeys(edited.drop(key).columns, pl.String)
-    rows = with_missing(rows, names)
-    before, mine = (
-        rows.select(key).join(with_missing(table, names).select(key, *names), on=key, how="left", maintain_order="left")
-        for table in (old, edited)
-    )
-    is_listed, kept, overruled = rows[key].is_in(edited[key].implode()), 0, 0
+    rows, old, kept, overruled = with_missing(new, names), with_missing(old, names), 0, 0
     for name in names:
-        is_corrected, is_changed = is_listed & _differs(mine[name], before[name]), rows[name].ne_missing(before[name])
-        kept += int((is_corrected & ~is_changed).sum())
-        overruled += int((is_corrected & is_changed & rows[name].ne_missing(mine[name])).sum())
-        rows = rows.with_columns(mine[name].zip_with(is_corrected & ~is_changed, rows[name]))
+        before, mine = old[name].gather(in_old), edited[name].gather(in_edited)
+        is_corrected, is_changed = in_edited.is_not_null() & _differs(mine, before), rows[name].ne_missing(before)
+        overruled += int((is_corrected & is_changed & rows[name].ne_missing(mine)).sum())
+        if count := int((is_corrected & ~is_changed).sum()):
+            rows = rows.with_columns(mine.zip_with(is_corrected & ~is_changed, rows[name]))
+            # Exports have no `image`, and most of its cells are the import's own.
+            kept += count * (name != "image")
+
+    is_deleted = in_old.is_not_null() & in_edited.is_null()
+    report.left_out[f"{key.removesuffix('_id')}s that you deleted"] += int(is_deleted.sum())
+    is_added = pl.repeat(True, edited.height, eager=True).scatter(in_edited.drop_nulls(), False)
     table = f"{key.removesuffix('_id')}s.csv"
     report.note(kept, f"Cells that you changed in {table}. They were kept.")
     report.note(
         overruled, f"Cells that you changed in {table}, and that have changed in the export too. The export's count."
     )
-    return pl.concat([rows, added], how="diagonal")
+    return pl.concat([rows.filter(~is_deleted), edited.filter(is_added)], how="diagonal")
 
 
 def _differs(mine: pl.Series, before: pl.Series) -> pl.Series:

@@ -9,13 +9,13 @@ from hashlib import blake2b
 import polars as pl
 
 from outfitter.importers.catalogue.listing import Catalogue
-from outfitter.importers.reading.text import joined, slug
+from outfitter.importers.reading.text import joined, positions, slug
 
 
 def with_ids(new: Catalogue, old: Catalogue, gone: pl.DataFrame) -> Catalogue:
     """`gone` are the old variants that the shop no longer lists. One whose SKU is still there was only renamed."""
     variants = _look_up(new.variants, old.variants, "_variant", "variant_id")
-    unknown = variants.filter(pl.col("variant_id").is_null()).drop("variant_id")
+    unknown = variants.select("_source", "sku", "_variant", "_article").filter(variants["variant_id"].is_null())
     renamed = _by_sku(unknown).join(_by_sku(gone), on=["_source", "sku"], suffix="_old")
     variants = _fill_in(variants, renamed, "_variant", "variant_id")
 
@@ -24,7 +24,7 @@ def with_ids(new: Catalogue, old: Catalogue, gone: pl.DataFrame) -> Catalogue:
     heirs = heirs.unique("article_id", keep="first", maintain_order=True).unique("_article", keep="first")
     articles = _name_articles(_fill_in(articles, heirs, "_article", "article_id"), variants, old)
     variants = _look_up(variants, articles, "_article", "article_id")
-    return Catalogue(articles, _name_variants(variants, articles, old))
+    return Catalogue(articles, variants.with_columns(_name_variants(variants, articles, old)))
 
 
 def _name_articles(articles: pl.DataFrame, variants: pl.DataFrame, old: Catalogue) -> pl.DataFrame:
@@ -40,20 +40,20 @@ def _name_articles(articles: pl.DataFrame, variants: pl.DataFrame, old: Catalogu
     return _settle(articles, "article_id", "_article", articles["proposed"].is_in(taken.implode()))
 
 
-def _name_variants(variants: pl.DataFrame, articles: pl.DataFrame, old: Catalogue) -> pl.DataFrame:
+def _name_variants(variants: pl.DataFrame, articles: pl.DataFrame, old: Catalogue) -> pl.Series:
     taken, article_ids = old.variants["variant_id"], pl.concat([articles["article_id"], old.articles["article_id"]])
 
     def is_taken(ids: pl.Expr) -> pl.Expr:
         return ids.is_in(taken.implode()) | (ids.is_in(article_ids.implode()) & (ids != pl.col("article_id")))
 
     sku = pl.col("sku")
-    own_sku = pl.when(sku.is_unique() & ~is_taken(sku)).then(sku)
-    variants = variants.with_row_index().with_columns(
-        proposed=pl.coalesce(own_sku, joined("article_id", slug(pl.col("size")), by="-"))
-    )
-    variants = variants.sort(pl.col("proposed").ne_missing(sku), "_variant")
-    variants = _settle(variants, "variant_id", "_variant", variants.select(is_taken(pl.col("proposed"))).to_series())
-    return variants.sort("index").drop("index")
+    rows = variants.select("variant_id", "article_id", "_variant", "sku", "size", is_own=sku.is_unique())
+    rows = rows.with_row_index().filter(pl.col("variant_id").is_null())
+    own_sku = pl.when(pl.col("is_own") & ~is_taken(sku)).then(sku)
+    rows = rows.with_columns(proposed=pl.coalesce(own_sku, joined("article_id", slug(pl.col("size")), by="-")))
+    rows = rows.sort(pl.col("proposed").ne_missing(sku), "_variant")
+    rows = _settle(rows, "variant_id", "_variant", rows.select(is_taken(pl.col("proposed"))).to_series())
+    return variants["variant_id"].scatter(rows["index"], rows["variant_id"])
 
 
 def _settle(rows: pl.DataFrame, id_: str, key: str, is_taken: pl.Series) -> pl.DataFrame:
@@ -71,7 +71,7 @@ def _by_sku(variants: pl.DataFrame) -> pl.DataFrame:
 
 
 def _look_up(rows: pl.DataFrame, among: pl.DataFrame, key: str, column: str) -> pl.DataFrame:
-    return rows.join(among.select(key, column), on=key, how="left", maintain_order="left")
+    return rows.with_columns(among[column].gather(positions(rows[key], among[key])))
 
 
 def _fill_in(rows: pl.DataFrame, among: pl.DataFrame, key: str, column: str) -> pl.DataFrame:

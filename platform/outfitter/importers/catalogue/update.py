@@ -30,8 +30,9 @@ def updated(old: Catalogue, exports: Sequence[Catalogue], whole: bool | None, re
     gone = gone.filter(~pl.col("variant_id").is_in(new.variants["variant_id"].implode()))
     report.note((~gone["_is_gone"]).sum(), "Variants that are no longer listed. They are kept as unavailable.")
     retired = gone.with_columns(available=pl.lit("false"), stock=pl.lit(None, pl.String), _is_gone=True)
-    variants = _last_of([old.variants, retired, new.variants.with_columns(_is_gone=False)], "variant_id")
-    articles = _last_of([old.articles, new.articles], "article_id")
+    variants = pl.concat([new.variants.with_columns(_is_gone=False), retired], how="diagonal")
+    variants = _replaced(old.variants, variants, "variant_id")
+    articles = _replaced(old.articles, new.articles, "article_id")
     articles = articles.drop("price", "available", "on_sale", strict=False).join(_offers(variants), on="article_id")
     return Catalogue(articles.sort("article_id"), variants.sort("article_id", maintain_order=True))
 
@@ -41,12 +42,11 @@ def _overlaid(older: Catalogue, newer: Catalogue) -> Catalogue:
     in_both = older.variants.join(newer.variants, on="_variant", how="semi")
     kept = older.variants.join(in_both, on=["_source", "_product"], how="anti", maintain_order="left")
     articles = older.articles.join(kept, on="_article", how="semi", maintain_order="left")
-    return Catalogue(_last_of([articles, newer.articles], "_article"), pl.concat([kept, newer.variants]))
+    return Catalogue(_replaced(articles, newer.articles, "_article"), pl.concat([kept, newer.variants]))
 
 
-def _last_of(tables: Sequence[pl.DataFrame], key: str) -> pl.DataFrame:
-    rows = pl.concat(tables, how="diagonal")
-    return rows if sum(map(bool, map(len, tables))) < 2 else rows.filter(pl.col(key).is_last_distinct())
+def _replaced(old: pl.DataFrame, new: pl.DataFrame, key: str) -> pl.DataFrame:
+    return pl.concat([old.join(new.select(key), on=key, how="anti", maintain_order="left"), new], how="diagonal")
 
 
 def _without_copies(new: Catalogue, old: Catalogue, report: Report) -> Catalogue:

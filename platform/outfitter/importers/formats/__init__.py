@@ -1,6 +1,7 @@
 """The formats that `import` reads. To add one, write a `Format` and list it here."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from outfitter.errors import OutfitterError
@@ -30,8 +31,18 @@ def read_export(path: Path, options: Options, report: Report) -> tuple[Format, E
         # A field may first appear after the records that were sampled.
         found = {name: [*found.get(name, ()), *known] for name, known in form.known_headers.items()}
     table = source.table(found)
+    if table.cells.is_empty():
+        raise OutfitterError(f"{path} has the headers of {form.name}, but no rows.")
     report.found.append(f"{path}: {form.name}, {table.cells.height:,} rows")
-    return form, form.read(Sheet(table, options), report)
+    try:
+        return form, form.read(Sheet(table, options), report)
+    except OutfitterError as error:
+        raise OutfitterError(_with_header(str(error), found)) from error
+
+
+def _with_header(message: str, found: Mapping[str, Sequence[str]]) -> str:
+    """A cell is cited by our name for its column, and the user knows the file's."""
+    return re.sub(r"(?<=\d: )\w+", lambda name: found.get(name[0], [name[0]])[0], message, count=1)
 
 
 def _recognise(path: Path, headers: Sequence[str]) -> Format:

@@ -11,7 +11,7 @@ import polars as pl
 from outfitter.importers.exports import Format, Products, leave_out, pairs
 from outfitter.importers.options import Report
 from outfitter.importers.reading.sheet import Sheet
-from outfitter.importers.reading.text import several, without_html
+from outfitter.importers.reading.text import positions, several, without_html
 
 OPTIONS = (1, 2, 3)
 COLUMNS = {
@@ -78,7 +78,7 @@ def read(sheet: Sheet, report: Report) -> Products:
         for name in heads.columns("metafield ")
     ]
     variants = _variants(rows, report)
-    head = variants["product_code"].replace_strict(products["product_code"], pl.int_range(products.height, eager=True))
+    head = positions(variants["product_code"], products["product_code"])
     options = [
         (heads.text(f"option{number}_name").gather(head).fill_null("Title"), rows.text(f"option{number}_value"))
         for number in OPTIONS

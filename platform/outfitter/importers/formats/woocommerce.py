@@ -41,6 +41,7 @@ BEFORE = (
     "id type sku name published - visibility short_description description sale_starts sale_ends - - in_stock stock"
 )
 AFTER = "- - sale_price price categories tags - images - - parent"
+ATTRIBUTE_PARTS = {"name": r"(?i)\b(name|nom|nombre)\b", "values": r"(?i)\b(value|wert|valeur|valor)"}
 PUBLISHED = {"1": True, "0": False, "-1": False, "2": False}
 
 
@@ -62,6 +63,7 @@ def _by_position(headers: Sequence[str]) -> dict[str, str]:
 def _attribute_columns(headers: Sequence[str]) -> dict[str, str]:
     """An attribute has up to five numbered columns, of which the first two are its name and its values."""
     numbered: dict[str, list[str]] = {}
+    headers = [header for header in headers if re.match(r"(?i)attribute \d+ ", header)] or headers
     for position, header in enumerate(headers):
         if (number := re.search(r"\d+", header)) and not re.search("[:\uff1a]", header):
             group = numbered.setdefault(number[0], [])
@@ -71,11 +73,12 @@ def _attribute_columns(headers: Sequence[str]) -> dict[str, str]:
                 group[:] = [earlier for earlier in group if earlier not in download]
             else:
                 group.append(header)
+    # By their words where those are known, in case the columns were moved.
     return {
-        f"attribute {part} {number}": header
+        f"attribute {part} {number}": next((header for header in group if re.search(words, header)), usual)
         for number, group in numbered.items()
         if len(group) >= 2
-        for part, header in zip(("name", "values"), group, strict=False)
+        for (part, words), usual in zip(ATTRIBUTE_PARTS.items(), group, strict=False)
     }
 
 

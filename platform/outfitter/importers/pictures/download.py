@@ -3,6 +3,7 @@
 import asyncio
 import io
 import socket
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,6 +27,8 @@ class Limits:
     seconds: float = 30
     at_once: int = 12
     redirects: int = 5
+    # A server that has sent no picture is not asked again after this many timeouts.
+    timeouts: int = 24
     # The pause before each further try, where a server is busy.
     pauses: tuple[float, ...] = (1, 4)
 
@@ -47,14 +50,19 @@ async def _download(targets: Mapping[str, Path], limits: Limits) -> dict[str, st
             raise RefusedError(PRIVATE)
         return socket.socket(family, kind, protocol)
 
-    waiting, failures = iter(targets.items()), {}
+    waiting, failures, timeouts, answered = iter(targets.items()), {}, Counter[str](), set[str]()
 
     async def work(session: aiohttp.ClientSession) -> None:
         for url, path in waiting:
+            server = "/".join(url.split("/")[:3])
             try:
+                if timeouts[server] >= limits.timeouts and server not in answered:
+                    raise RefusedError("its server does not answer in time")
                 await asyncio.to_thread(_save, await _fetch(session, url, limits), path)
+                answered.add(server)
             except (RefusedError, PictureError, aiohttp.ClientError, TimeoutError, ValueError) as error:
                 failures[url] = _cause(error, limits)
+                timeouts[server] += isinstance(error, TimeoutError)
             bar.update()
 
     with tqdm(total=len(targets), desc="Pictures", unit="", disable=None) as bar:

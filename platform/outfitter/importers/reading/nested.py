@@ -2,6 +2,7 @@
 
 import gzip
 from collections.abc import Collection, Iterator
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any, cast
@@ -16,7 +17,7 @@ from outfitter.shop.delimited import ROW
 Record = dict[str, Any]
 GZIP = b"\x1f\x8b"
 BOM = b"\xef\xbb\xbf"
-BATCH = 20_000
+BATCH = 5000
 # The one list whose entries each get a row.
 ITEMS = "items"
 
@@ -31,15 +32,23 @@ def xml_records(path: Path) -> Iterator[Record]:
     """The items of an RSS feed, or the entries of an Atom one."""
     with open_bytes(path) as file:
         for _, element in ElementTree.iterparse(file):
-            if element.tag.endswith(("item", "entry")) and element.tag.rpartition("}")[2] in ("item", "entry"):
+            namespace, name = _split_tag(element.tag)
+            if name in ("item", "entry"):
                 record: Record = {}
-                # An extension's `g:id` comes before the feed's own `id`, and the first of a repeated element counts.
-                own = element.tag[: element.tag.find("}") + 1]
-                for child in sorted(element, key=lambda child: child.tag[: child.tag.find("}") + 1] == own):
+                extension: Record = {}
+                # The first of a repeated element counts, and an extension's `g:id` before the feed's own `id`.
+                for child in reversed(element):
+                    inner, field = _split_tag(child.tag)
                     text = " ".join(child.itertext()) if len(child) else child.text or child.get("href")
-                    record.setdefault(child.tag.rpartition("}")[2], text)
+                    (record if inner == namespace else extension)[field] = text
                 element.clear()
-                yield record
+                yield record | extension
+
+
+@lru_cache(maxsize=1024)
+def _split_tag(tag: str) -> tuple[str, str]:
+    namespace, _, name = tag.rpartition("}")
+    return namespace, name
 
 
 def json_records(path: Path) -> Iterator[Record]:

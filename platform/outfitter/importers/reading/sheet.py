@@ -16,6 +16,7 @@ from outfitter.shop import values
 from outfitter.shop.table import Table
 
 Tidy = Callable[[pl.Expr], pl.Expr]
+THOUSANDS = r"^[1-9]\d{0,2}(,\d{3})+$"
 ISO_DAY = r"^(\d{4}-\d\d-\d\d)(?:[T ]|$)"
 CLOCK = r"[T ,]+(\d{1,2}:\d{2}(?::\d{2}(?:\.\d+)?)?(?: ?[AaPp][Mm])?)"
 CLOCK_FORMATS = ("%H:%M:%S%.f", "%H:%M", "%I:%M:%S %p", "%I:%M %p")
@@ -53,10 +54,12 @@ class Sheet:
         return self.text(column, lambda text: one_line(text).str.to_lowercase()).fill_null("")
 
     def ids(self, column: str) -> pl.Series:
-        """Without the apostrophe that keeps a spreadsheet from taking an id for a number."""
+        """Without the apostrophe that keeps a spreadsheet from taking an id for a number, or what it does to one."""
         values.ids(self.table, column)
         bare = self.table.text(column).cast(pl.String).str.strip_prefix("'").str.strip_chars()
-        return values.without_fraction(bare).to_frame().select(or_null(pl.first())).to_series()
+        id_ = pl.lit(values.without_fraction(bare))
+        id_ = pl.when(id_.str.contains(THOUSANDS)).then(id_.str.replace_all(",", "")).otherwise(or_null(id_))
+        return pl.select(id_.alias(column)).to_series()
 
     def required_ids(self, column: str) -> pl.Series:
         self.table.require(column)

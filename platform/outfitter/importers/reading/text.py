@@ -59,3 +59,9 @@ def with_missing(rows: pl.DataFrame, columns: Mapping[str, type[pl.DataType]]) -
         if name not in rows
     )
     return rows.with_columns(empty)
+
+
+def positions(keys: pl.Series, among: pl.Series) -> pl.Series:
+    """Each key's row in `among`, which has no key twice, or null."""
+    rows = among.to_frame("key").with_row_index()
+    return keys.to_frame("key").join(rows, on="key", how="left", maintain_order="left")["index"]
