@@ -51,8 +51,8 @@ def is_known(rows: pl.DataFrame, catalogue: Catalogue) -> pl.Series:
 
 def _variants(catalogue: Catalogue) -> pl.LazyFrame:
     """With their articles' names and codes. An article with no variants stands for itself."""
-    articles = with_missing(catalogue.articles, {"prod_name": pl.String})
-    articles = articles.lazy().select("article_id", "product_code", "prod_name", product_alias="_alias")
+    articles = with_missing(catalogue.articles, {"prod_name": pl.String}).lazy()
+    articles = articles.select("article_id", "product_code", "prod_name", product_alias="_alias")
     variants = articles.join(catalogue.variants.lazy(), on="article_id", how="left")
     return variants.with_columns(
         pl.col("variant_id").fill_null(pl.col("article_id")), name=pl.coalesce("_name", "prod_name")

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from typing import SupportsInt
 
 
 @dataclass(frozen=True)
@@ -24,8 +25,8 @@ class Report:
     left_out: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
 
-    def note(self, count: float, text: str) -> None:
+    def note(self, count: SupportsInt, text: str) -> None:
         """`Unpublished variants: 3. They are ...` from 3 and `Unpublished variants. They are ...`."""
         if count:
             subject, _, rest = text.partition(". ")
-            self.notes.append(f"{subject}: {count:,}. {rest}".strip())
+            self.notes.append(f"{subject}: {int(count):,}. {rest}".strip())

@@ -19,6 +19,7 @@ FORMATS = (
     *(personalize.INTERACTIONS, personalize.ITEMS, personalize.USERS),
     *(logs.EVENT_LOG, logs.ORDER_LINES),
 )
+OTHER_TABLES = "A table of your own needs no import: put it in the shop folder, and run `outfitter check` on that."
 KNOWN_KEYS = {name_key(header) for form in FORMATS for known in form.known_headers.values() for header in known}
 
 
@@ -51,9 +52,8 @@ def _recognise(path: Path, headers: Sequence[str]) -> Format:
     closest = max(FORMATS, key=lambda form: len(form.find(headers)) - 2 * len(form.lacks(headers)))
     if len(closest.find(headers)) > len(closest.required):
         lacking = " or ".join(map(repr, closest.lacks(headers)))
-        raise OutfitterError(f"{path} looks like {closest.name}, but has no {lacking} column. Export all columns.")
+        raise OutfitterError(f"{path} looks like {closest.name}, but has no {lacking} column. {OTHER_TABLES}")
     raise OutfitterError(
         f"{path} is not in a format that can be imported; its columns are {', '.join(headers)[:200] or 'none'}. "
-        f"The formats are {', '.join(form.name for form in FORMATS)}. Put any other table in the shop folder, and "
-        "run `outfitter check` on that."
+        f"The formats are {', '.join(form.name for form in FORMATS)}. {OTHER_TABLES}"
     )

@@ -1,5 +1,7 @@
 """Magento's product CSV. A configurable product lists its children, and a store view's row only overrides wording."""
 
+from functools import partial
+
 import polars as pl
 
 from outfitter.importers.exports import Format, Products, leave_out, pairs
@@ -41,7 +43,7 @@ def read(sheet: Sheet, report: Report) -> Products:
     variants = _variants(rows).join(children, on="sku", how="left", maintain_order="left")
     # A child's own colour or size counts even where its parent does not vary by it.
     stated = [
-        (name, rows.text(name).fill_null(rows.text("additional_attributes", lambda text, n=name: _attribute(text, n))))
+        (name, rows.text(name).fill_null(rows.text("additional_attributes", partial(_attribute, name=name))))
         for name in ("color", "size")
     ]
     options = pl.concat([_pairs(variants["options"]).filter(pl.col("name") != "sku"), pairs(*stated)])
