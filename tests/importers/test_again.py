@@ -177,3 +177,10 @@ def test_an_export_with_nothing_to_import_says_why(run, export):
         run(export)
     run(export, SHIRT)
     assert len(run.rows("variants")) == 3
+
+
+def test_a_line_keeps_its_match_when_its_order_comes_again(run):
+    run(JEANS, orders := [line("#1", "Jeans - Blue / 30"), line("#1", "Denim")])
+    run.edit("transactions", lambda row: row | {"article_id": row["article_id"].replace("denim", "jeans-blue-32")})
+    run([JEANS[0] | {"Title": "Slim Trousers"}, JEANS[1]], orders)
+    assert run.cells("transactions", "article_id") == ["jeans-blue-30", "jeans-blue-32"]

@@ -15,7 +15,11 @@ def with_orders(old: pl.DataFrame, new: pl.DataFrame, report: Report) -> pl.Data
 
     Nothing undoes those, so such an export is the older one.
     """
-    old, new = with_missing(old, ORDER_IDS), with_missing(new, ORDER_IDS)
+    old, new = with_missing(old, ORDER_IDS | NAMING), with_missing(new, ORDER_IDS | NAMING)
+    # A line keeps its match. The product may have been renamed since, or the owner may have made the match.
+    line = ["order_id", "sku", "prod_name"]
+    matches = old.select(*line, "article_id").unique(line, keep="first")
+    new = new.drop("article_id").join(matches, on=line, how="left", nulls_equal=True, maintain_order="left")
 
     def undone(lines: pl.DataFrame) -> pl.DataFrame:
         return lines.group_by("order_id").agg(undone=pl.col("status").is_in(["cancelled", "returned"]).sum())

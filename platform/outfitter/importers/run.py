@@ -119,13 +119,11 @@ def _history(
         return lines, events
     for what, rows in {"Order lines": lines, "Events": events}.items():
         unknown = rows.filter(~is_known(rows, catalogue)).select(name=pl.coalesce("prod_name", "article_id"))
-        commonest = (
-            unknown["name"].value_counts().sort("count", "name", descending=[True, False])["name"].head(EXAMPLES)
-        )
+        counts = unknown["name"].value_counts().sort("count", "name", descending=[True, False])
         report.note(
             unknown.height,
             f"{what} that match no product, or several. They are kept, but do not count until they match one. "
-            f"The commonest: {', '.join(map(repr, commonest))}.",
+            f"The commonest: {', '.join(map(repr, counts['name'].head(EXAMPLES)))}.",
         )
     return lines, events
 
