@@ -10,10 +10,10 @@ ARTICLES = "article_id,price,available,colour\na,1,true,red\nb,2,true,red\nc,3,t
 SALES = "t_dat,customer_id,article_id\n2026-03-01,ann,a\n2026-03-02,bob,b\n2026-03-02,cy,c\n"
 
 
-def rebuild(home, articles=ARTICLES, transactions=SALES, customers=None, **options):
+def rebuild(home, articles=ARTICLES, transactions=SALES, customers=None, variants=None, **options):
     shutil.rmtree(folder := home.root.with_name("shop"), ignore_errors=True)
-    tables = {"articles": articles, "transactions": transactions} | ({"customers": customers} if customers else {})
-    return build(write_shop(folder, **tables), home, **options)
+    tables = {"articles": articles, "transactions": transactions, "customers": customers, "variants": variants}
+    return build(write_shop(folder, **{name: text for name, text in tables.items() if text}), home, **options)
 
 
 def copy_of(home, folder):

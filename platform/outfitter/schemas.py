@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import date, datetime
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, model_validator
 
@@ -22,6 +22,10 @@ StoredId = Annotated[str, StringConstraints(min_length=1)]
 Text = Annotated[str, StringConstraints(max_length=5000)]
 Price = Annotated[float, Field(ge=0, le=1e12, allow_inf_nan=False)]
 Seed = Annotated[int, Field(ge=0, lt=2**31, description="Another seed draws other CRAFT samples.")]
+Sizes = Annotated[
+    list[Annotated[str, StringConstraints(max_length=100)]],
+    Field(fail_fast=True, max_length=20, description="Keep what is in stock in these sizes, or is not sized that way."),
+]
 EventType = Literal["purchase", "return", "view", "add-to-cart"]
 EVENT_TYPES: tuple[EventType, ...] = ("purchase", "return", "view", "add-to-cart")
 
@@ -51,6 +55,7 @@ class Options(Input):
         max_length=50,
         description="`colour:red`, `colour:red|blue`, `-colour:red` or `price:10..30`.",
     )
+    size: Sizes = []
     boost: list[Text] = Field(
         [], fail_fast=True, max_length=20, description="`colour:red^3` triples the odds of red articles."
     )
@@ -77,6 +82,8 @@ class OutfitOptions(Input):
     k: int = Field(3, ge=1, le=10, description="How many looks.")
     exclude: list[Text] = Field([], fail_fast=True, max_length=MAX_BATCH)
     filter: list[Text] = Field([], fail_fast=True, max_length=50)
+    size: Sizes = []
+    customer_id: StoredId | None = Field(None, description="Avoid what they returned, or cannot have in their sizes.")
     details: bool = False
     release: Id | None = None
 
@@ -109,13 +116,20 @@ class Shopper(Input):
 
 
 class ArticleEdit(Input):
-    """Fields that are left out stay as they are."""
+    """Fields that are left out stay as they are. A variant has its own stock; its other fields are its article's."""
 
     available: bool = True
+    stock: int | None = Field(None, exclude=True, description="Sets `available`, unless that is given too.")
     price: Price | None = None
     prod_name: Text | None = None
     detail_desc: Text | None = None
     attributes: dict[Id, Text | None] = Field({}, fail_fast=True, max_length=100)
+
+    @model_validator(mode="after")
+    def _is_available_while_in_stock(self) -> Self:
+        if self.stock is not None and "available" not in self.model_fields_set:
+            self.available = self.stock > 0
+        return self
 
 
 class NewArticle(ArticleEdit):

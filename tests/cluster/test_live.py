@@ -68,12 +68,6 @@ def test_an_unavailable_article_leaves_every_list(server, built):
     update(lambda _: True)
 
 
-def test_a_stock_update_with_an_unknown_article_changes_nothing(embedded, built):
-    articles = [{"article_id": name, "available": False} for name in (built.tops[0], "unlisted")]
-    assert embedded.http.patch("/v1/articles", json={"articles": articles}).status_code == 404
-    assert built.tops[0] in embedded.ids("/v1/customers/anyone/recommendations", k=500)
-
-
 def test_an_added_article_appears_in_lists_with_no_rebuild(server, built):
     bottom = built.bottoms[0]
     twin = built.articles.filter(article_id=server.ids(f"/v1/articles/{bottom}/complements")[0]).row(0, named=True)

@@ -6,6 +6,8 @@ from outfitter_models.arrays import Array, best, compiled
 
 # At full diversity, what an identical look and a second colourway each cost, in the scores' log-odds.
 LOOK_COST, COLOURWAY_COST = 6.0, 8.0
+# How many candidates beyond k are kept for a list that is reordered after ranking.
+ALL_CANDIDATES = 300
 
 
 @compiled

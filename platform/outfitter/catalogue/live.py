@@ -2,16 +2,19 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from outfitter.catalogue.filters import Matcher
 from outfitter.catalogue.release_view import ReleaseView
+from outfitter.catalogue.stock import Stock
 from outfitter.releases.release import Release
 from outfitter.stores.journal.edits import ADDED, AS_ADDED, arrival_of, by_field, standing
 from outfitter.stores.journal.interface import Edit
-from outfitter.stores.shop_catalogue import ShopCatalogue
+from outfitter.stores.shop_catalogue import STOCK, ShopCatalogue
 from outfitter_models.arrays import Array
 from outfitter_models.market.sales import PRICE
 
@@ -22,32 +25,38 @@ LABEL_COLUMNS = {"product_type_name", "prod_name", "slot"}
 
 @dataclass(frozen=True)
 class LiveCatalogue:
-    """Never changed: an edit makes another, which shares all but the columns that it touches.
+    """An edit makes another, which shares all but the columns that it touches. Only `stock` changes in place.
 
     `articles` and `unedited` have a row for each of the view's articles. `labels` is what a reason calls each.
+    An article is `available` while it is `offered` and has not run out.
     """
 
     view: ReleaseView
     shop: ShopCatalogue
     unedited: pl.DataFrame
     articles: pl.DataFrame
+    stock: Stock
+    offered: Array
     available: Array
     matcher: Matcher
     labels: list[str]
 
     @classmethod
     def of(cls, release: Release, shop: ShopCatalogue) -> "LiveCatalogue":
-        view = ReleaseView(release, shop.arrivals_since(release.articles["article_id"]))
+        view = ReleaseView(release, shop.arrivals_since(release.articles["article_id"]), shop)
         unedited = _unedited(view, shop)
-        return cls._indexed(view, shop, unedited, unedited)
+        return cls._indexed(Stock(view, shop.variants.stock > 0), shop, unedited, unedited)
 
     @classmethod
     def _indexed(
-        cls, view: ReleaseView, shop: ShopCatalogue, unedited: pl.DataFrame, articles: pl.DataFrame
+        cls, stock: Stock, shop: ShopCatalogue, unedited: pl.DataFrame, articles: pl.DataFrame
     ) -> "LiveCatalogue":
-        articles = articles.with_columns(_priced(articles["price"], view, slice(None)))
-        available, matcher = articles["available"].to_numpy(writable=True), Matcher(articles, shop.settings.date_format)
-        return cls(view, shop, unedited, articles, available, matcher, _labels(articles))
+        """The `available` of `articles` says which are offered."""
+        view, offered = stock.view, articles["available"].to_numpy(writable=True)
+        available = offered & stock.is_left(stock.every_row)
+        articles = articles.with_columns(_priced(articles["price"], view, slice(None)), available=available)
+        matcher = Matcher(articles, shop.settings.date_format)
+        return cls(view, shop, unedited, articles, stock, offered, available, matcher, _labels(articles))
 
     @property
     def release(self) -> Release:
@@ -56,17 +65,39 @@ class LiveCatalogue:
     def with_edits(self, edits: Iterable[Edit]) -> "LiveCatalogue":
         fields = by_field(edits)
         grown = self._with_added(fields.pop(ADDED, []), fields.pop(AS_ADDED, []))
-        articles, available = grown.articles.clone(), grown.available
-        for field, changes in fields.items():
-            column = grown._edited(field, changes)
-            if field in articles:
-                articles.replace_column(articles.get_column_index(field), column)
+        offered, available = grown._availability(fields.pop("available", []), fields.pop(STOCK, []))
+        columns = [grown._edited(field, changes) for field, changes in fields.items()]
+        columns += [] if available is grown.available else [pl.Series("available", available)]
+        articles = grown.articles.clone()
+        for column in columns:
+            if column.name in articles:
+                articles.replace_column(articles.get_column_index(column.name), column)
             else:
                 articles.insert_column(articles.width, column)
-            available = column.to_numpy(writable=True) if field == "available" else available
         labels = _labels(articles) if LABEL_COLUMNS & fields.keys() else grown.labels
-        matcher = grown.matcher.with_changes(articles, fields)
-        return replace(grown, articles=articles, available=available, matcher=matcher, labels=labels)
+        matcher = grown.matcher.with_changes(articles, [column.name for column in columns])
+        return replace(grown, articles=articles, offered=offered, available=available, matcher=matcher, labels=labels)
+
+    def _availability(self, of_articles: Sequence[Edit], of_variants: Sequence[Edit]) -> tuple[Array, Array]:
+        """`offered` and `available` after these edits. Each is copied only if it changes."""
+        offered, available, rows = self.offered, self.available, self._restock(of_variants)
+        if of_articles:
+            edited, values = self._values("available", of_articles)
+            offered, rows = offered.copy(), np.concatenate([rows, edited])
+            offered[edited] = values
+        if (available[rows] != (now := offered[rows] & self.stock.is_left(rows))).any():
+            available = available.copy()
+            available[rows] = now
+        return offered, available
+
+    def _restock(self, edits: Sequence[Edit]) -> Array:
+        """Returns the rows of the variants' articles."""
+        variants = self.shop.variants.rows([edit.article_id for edit in edits])
+        listed = variants >= 0
+        edits, variants = list(compress(edits, listed)), variants[listed]
+        edited = [bool(edit.value) for edit in edits]
+        in_stock = np.where(standing(self.shop, STOCK, edits), edited, self.shop.variants.stock[variants] > 0)
+        return self.stock.update(variants, in_stock)
 
     def _with_added(self, places: Sequence[Edit], added: Sequence[Edit]) -> "LiveCatalogue":
         view, built = self.view, self.release.articles.height
@@ -78,24 +109,28 @@ class LiveCatalogue:
         if not arrivals:
             return self
         new = {edit.article_id: arrivals[edit.article_id] for edit in places if edit.article_id in arrivals}
-        view = ReleaseView(self.release, view.arrivals | new | arrivals)
+        view = ReleaseView(self.release, view.arrivals | new | arrivals, self.shop)
         rows = pl.DataFrame({"article_id": pl.Series(view.ids[len(self.view.ids) :], dtype=pl.String)})
         rows = rows.with_columns(available=False)
-        unedited, articles = (
-            pl.concat([table, rows], how="diagonal", rechunk=True) for table in (self.unedited, self.articles)
-        )
-        return self._indexed(view, self.shop, unedited, articles)
+        tables = (self.unedited, self.articles.with_columns(available=self.offered))
+        unedited, articles = (pl.concat([table, rows], how="diagonal", rechunk=True) for table in tables)
+        return self._indexed(Stock(view, self.stock.variants.in_stock.copy()), self.shop, unedited, articles)
 
     def _edited(self, field: str, edits: Sequence[Edit]) -> pl.Series:
+        rows, found = self._values(field, edits)
+        blank = field not in self.articles
+        column = pl.repeat(None, self.articles.height, dtype=pl.String, eager=True) if blank else self.articles[field]
+        values = pl.Series(found, dtype=column.dtype)
+        values = _priced(values, self.view, rows) if field == "price" else values
+        return column.clone().scatter(rows, values).alias(field)
+
+    def _values(self, field: str, edits: Sequence[Edit]) -> tuple[Array, list[Any]]:
+        """The edited rows, and each one's value: the edit's if that stands, or else the file's."""
         edits = [edit for edit in edits if edit.article_id in self.view.rows]
         rows = np.array([self.view.rows[edit.article_id] for edit in edits], np.uint32)
         unedited = self.unedited[field].gather(rows).to_list() if field in self.unedited else [None] * len(rows)
         choices = zip(edits, standing(self.shop, field, edits), unedited, strict=True)
-        blank = field not in self.articles
-        column = pl.repeat(None, self.articles.height, dtype=pl.String, eager=True) if blank else self.articles[field]
-        values = pl.Series([edit.value if stands else value for edit, stands, value in choices], dtype=column.dtype)
-        values = _priced(values, self.view, rows) if field == "price" else values
-        return column.clone().scatter(rows, values).alias(field)
+        return rows, [edit.value if stands else value for edit, stands, value in choices]
 
 
 def _unedited(view: ReleaseView, shop: ShopCatalogue) -> pl.DataFrame:

@@ -1,7 +1,7 @@
 """A release's models, extended to the articles that have arrived since it was built."""
 
 from collections import OrderedDict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -14,7 +14,8 @@ from outfitter.releases.conversion import catalogue_of, products_of
 from outfitter.releases.model import ShopState
 from outfitter.releases.release import Release
 from outfitter.stores.packing import Unpacker
-from outfitter.stores.shop_catalogue import Arrival
+from outfitter.stores.shop_catalogue import Arrival, ShopCatalogue
+from outfitter.stores.shop_variants import ShopVariants
 from outfitter_models.arrays import Array
 from outfitter_models.complements.model import Complements
 from outfitter_models.personal.arrivals import with_arrivals
@@ -24,7 +25,10 @@ from outfitter_models.vision.pictures import COLOUR_WIDTH
 class ReleaseView:
     """Which articles there are and what the models make of them. It outlives edits of price or availability."""
 
-    def __init__(self, release: Release, arrivals: Mapping[str, Arrival] | None = None) -> None:
+    def __init__(
+        self, release: Release, arrivals: Mapping[str, Arrival] | None = None, shop: ShopCatalogue | None = None
+    ) -> None:
+        """Variants are those of `shop`, whichever release this is. `variant_articles` has each one's article."""
         self.release, self.arrivals = release, dict(arrivals or {})
         self.ids: list[str] = [*release.articles["article_id"].to_list(), *self.arrivals]
         self.rows = {article_id: row for row, article_id in enumerate(self.ids)}
@@ -34,17 +38,25 @@ class ReleaseView:
         self.prepared = release.prepared
         if self.prepared and arrivals:
             self.prepared = self.prepared.after_arrivals(self.catalogue, release.articles.height)
-        self.unpacker = Unpacker(self.ids)
+        self.variants = shop.variants if shop else ShopVariants.none()
+        listed = [self.rows[article_id] for article_id in shop.rows] if shop and self.variants.count else []
+        self.variant_articles = np.array(listed, np.int32)[self.variants.article]
+        self.unpacker = Unpacker(self.ids, self.variants.keys, self.variant_articles)
         self.shortlists: OrderedDict[Any, Any] = OrderedDict()
 
     @cached_property
     def complements(self) -> Complements | None:
         return self.release.model.complements(self.state)
 
+    def find(self, ids: Sequence[str]) -> list[int]:
+        """The row of the article that each id names, as its own or as a variant's; or -1."""
+        found = zip(ids, self.variants.rows(ids).tolist(), strict=True)
+        return [self.variant_articles.item(row) if row >= 0 else self.rows.get(name, -1) for name, row in found]
+
     def row(self, article_id: str) -> int:
-        if article_id not in self.rows:
+        if (row := self.find([article_id])[0]) < 0:
             raise NotFoundError(f"There is no article {article_id[:60]!r} in the catalogue")
-        return self.rows[article_id]
+        return row
 
 
 def _extended(release: Release, arrivals: Mapping[str, Arrival]) -> ShopState:

@@ -10,6 +10,7 @@ from outfitter.cli.options import DEFAULT_HOME, STYLE, HomePath, K, Out, example
 from outfitter.names import DEFAULT_K, ComplementMethod, Distance, PersonalMethod, Slot
 
 commands = typer.Typer(name="export", help="Write lists for everyone to a CSV file.", **STYLE)
+Sizes = Annotated[list[str] | None, Option("--size", help="Keep what is in stock in this size. Repeatable.")]
 
 
 @commands.command(**example("export personal --out submission.csv"))
@@ -20,6 +21,7 @@ def personal(
     method: PersonalMethod = "outfitter",
     distance: Annotated[Distance, Option(help="For the picture and picture-text methods.")] = "cosine",
     k: K = DEFAULT_K,
+    sizes: Sizes = None,
     without_consent: Annotated[
         bool, Option("--without-consent", help="Also list customers who have not consented.")
     ] = False,
@@ -27,7 +29,7 @@ def personal(
     """Each customer's next purchases, in Kaggle's format."""
     from outfitter.recommend.export import export_personal
 
-    written = export_personal(open_home(home), out, k, method, customers, distance, without_consent=without_consent)
+    written = export_personal(open_home(home), out, k, method, customers, distance, without_consent, sizes or ())
     typer.echo(f"Wrote {written:,} lists to {out}")
 
 
@@ -40,8 +42,10 @@ def complements(
     method: ComplementMethod = "outfitter",
     diversity: Annotated[float | None, Option(min=0, max=1, help="[default: 0.3; 0 for the other methods]")] = None,
     k: K = DEFAULT_K,
+    sizes: Sizes = None,
 ) -> None:
     """What goes with each article."""
     from outfitter.recommend.export import export_complements
 
-    typer.echo(f"Wrote {export_complements(open_home(home), out, k, method, of, slot, diversity):,} lists to {out}")
+    written = export_complements(open_home(home), out, k, method, of, slot, diversity, sizes or ())
+    typer.echo(f"Wrote {written:,} lists to {out}")

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from outfitter.shop import Shop, day_of
 from outfitter_models.arrays import Array
 from outfitter_models.content.clusters import Clusters
+from outfitter_models.data.history import PURCHASE
 
 INK, ACCENT = "#44506b", "#d9653b"
 GROUP_COLUMNS = ("product_group_name", "product_type_name", "slot")
@@ -28,7 +29,7 @@ def _panels(*titles: str, height: float = 3.0) -> tuple[Figure, list[Axes]]:
 
 def sales_over_time(shop: Shop, periods: list[range]) -> Figure:
     figure, (panel,) = _panels("Sales a day, with the test folds shaded")
-    sales = np.bincount(shop.sales["day"].to_numpy() - shop.days.start)
+    sales = np.bincount(shop.sales.filter(kind=PURCHASE)["day"].to_numpy() - shop.days.start, minlength=len(shop.days))
     edges: Any = [day_of(day) for day in range(shop.days.start, shop.now + 1)]
     panel.stairs(sales, edges, color=INK)
     for number, days in enumerate(periods):
@@ -44,7 +45,8 @@ def sales_over_time(shop: Shop, periods: list[range]) -> Figure:
 
 def who_buys_what(shop: Shop) -> Figure:
     figure, (by_group, by_age, by_price) = _panels("Sales by product group", "Sales by age", "Price paid")
-    sales = shop.sales.gather_every(shop.sales.height // 200_000 + 1)
+    bought = shop.sales.filter(kind=PURCHASE)
+    sales = bought.gather_every(bought.height // 200_000 + 1)
     column = next(name for name in GROUP_COLUMNS if name in shop.articles.columns)
     groups = shop.articles[column].gather(sales["article"]).fill_null("other").alias("group")
     top = groups.value_counts().sort("count", "group").tail(8)

@@ -19,7 +19,7 @@ from outfitter.lifecycle.comparison import against_live
 from outfitter.lifecycle.gates import check_follows
 from outfitter.lifecycle.publishing import publish
 from outfitter.progress import step
-from outfitter.releases.conversion import histories_of
+from outfitter.releases.conversion import histories_by_variant
 from outfitter.releases.release import Manifest, Release, next_name
 from outfitter.releases.shortlists import Prepared
 from outfitter.releases.signature import Signature
@@ -35,6 +35,7 @@ from outfitter.stores.index import Index, milvus_uri
 from outfitter.stores.journal.live_changes import with_events, without_erased
 from outfitter.stores.journal.upgrade import upgrade_home
 from outfitter.stores.shop_catalogue import save_features, save_vectors
+from outfitter.stores.shop_variants import with_keys
 from outfitter.training.data import TrainingData
 from outfitter.training.fitting import fit
 from outfitter_models.personal.training import default_horizon
@@ -84,7 +85,7 @@ def _make_release(home: Home, files: Shop, shop: Shop, horizon: int | None, runn
     training = renewal.training_on(shop, own, horizon)
     kept = None if refit else renewal.still_good(home, training)
     data = TrainingData.of(shop, embeddings, own, kept.model if kept else None)
-    past = data.everyone.histories if shop is files else histories_of(files.sales, files.customers.height)
+    past = data.everyone.histories if shop is files and shop.variants.is_empty() else histories_by_variant(files)
     traits = [trait.name for trait in data.vocabulary.traits]
     snapshots = SnapshotWriter(home.scratch / "shop" / "snapshots", files, past, traits)
     if kept and kept.manifest.training:
@@ -138,7 +139,7 @@ def _until(shop: Shop, day: int) -> Shop:
 def _save_tables(home: Home, files: Shop, traits: list[str], embeddings: Embeddings) -> None:
     """Of a customer, only what a model reads is kept: no addresses or names."""
     tables, read = home.scratch / "shop" / "tables", pl.selectors.by_name(*CUSTOMER_COLUMNS, *traits, require_all=False)
-    replace(files, customers=files.customers.select(read)).save(tables)
+    replace(files, customers=files.customers.select(read), variants=with_keys(files.variants)).save(tables)
     known_to_all = set(article_ids := files.articles["article_id"])
     for name in home.release_names():
         known_to_all &= set(pl.read_parquet(home.releases / name / "articles.parquet", columns=[0], glob=False)[:, 0])

@@ -1,6 +1,6 @@
 """Lists for everyone at once, as CSV in Kaggle's format."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +8,7 @@ import polars as pl
 
 from outfitter.catalogue.cache import CatalogueCache
 from outfitter.catalogue.live import LiveCatalogue
+from outfitter.catalogue.sizes import usual
 from outfitter.errors import OutfitterError
 from outfitter.files import write_csv
 from outfitter.home import Home
@@ -29,9 +30,11 @@ def export_personal(
     customers: Path | None,
     distance: Distance = "cosine",
     without_consent: bool = False,
+    sizes: Sequence[str] = (),
 ) -> int:
     """Customers who have not consented are listed only if `customers` names them, or `without_consent`."""
     live = CatalogueCache(home).get()
+    allowed = live.stock.in_sizes(live.available, sizes)
     with shop_folders.reading(home) as folder:
         consents, by_default = saved_consent(folder / "tables")
         shop = None if method == "outfitter" else Shop.load(folder / "tables")
@@ -46,17 +49,19 @@ def export_personal(
 
         if not shop.articles["article_id"].equals(live.release.articles["article_id"]):
             raise OutfitterError("--method reads the last build's tables, and the live release has another catalogue")
-        baseline = PersonalMethods(shop, live.available[: shop.articles.height], ArticleVectors(shop), distance).fitted(
-            method
-        )
+        baseline = PersonalMethods(shop, allowed[: shop.articles.height], ArticleVectors(shop), distance).fitted(method)
 
     def rows() -> Iterator[tuple[str, Array]]:
         done = 0
-        for ids, asked in stored_customers(home, live.view, wanted):
+        for ids, profiles in stored_customers(home, live.view, wanted):
+            asked = profiles.customers(live.view)
             if baseline:
                 lists = baseline(asked.histories.purchases(live.release.articles.height), k)
+            elif live.stock.has_sizes:
+                fits = (live.stock.usual_fit(history, sizes) for history in profiles.histories)
+                lists = usual.recommend(live, asked, fits, k, allowed)
             else:
-                lists = live.view.personal.recommend(asked, k, live.available).article
+                lists = live.view.personal.recommend(asked, k, allowed).article
             names = ids if named is None else named["customer_id"][done : done + len(ids)]
             yield from zip(names, lists, strict=True)
             done += len(ids)
@@ -66,7 +71,14 @@ def export_personal(
 
 
 def export_complements(
-    home: Home, out: Path, k: int, method: ComplementMethod, of: Slot, slot: Slot | None, diversity: float | None
+    home: Home,
+    out: Path,
+    k: int,
+    method: ComplementMethod,
+    of: Slot,
+    slot: Slot | None,
+    diversity: float | None,
+    sizes: Sequence[str] = (),
 ) -> int:
     from outfitter.training.methods import complement_lists
 
@@ -75,9 +87,8 @@ def export_complements(
     slotless = not live.articles["slot"].count()
     articles = np.arange(catalogue.size) if slotless else np.flatnonzero(catalogue.slot == SLOTS.index(of))
     wanted = None if slot is None or slotless else SLOTS.index(slot)
-    lists = complement_lists(
-        live.release.model, live.view.state, articles, wanted, live.available, k, method, diversity
-    )
+    allowed = live.stock.in_sizes(live.available, sizes)
+    lists = complement_lists(live.release.model, live.view.state, articles, wanted, allowed, k, method, diversity)
     return _write(out, "article_id", zip((live.view.ids[row] for row in articles), lists, strict=True), live)
 
 

@@ -92,7 +92,7 @@ def _number(value: Value) -> float:
 
 def stored_customers(
     home: Home, view: ReleaseView, customer_ids: pl.Series | None
-) -> Iterator[tuple[pl.Series, Customers]]:
+) -> Iterator[tuple[pl.Series, Profiles]]:
     """The same in batches, with their ids. Only the shop's own features, which others may update, come from online."""
     own = OnlineProfiles(home) if view.release.model.summary.own_customer_features else None
     for batch in stored_profiles(home, customer_ids):
@@ -102,15 +102,13 @@ def stored_customers(
             if not answered:
                 raise UnavailableError("The online store, which holds the shop's own features, did not answer")
             numbers = online_profiles.own
-        yield (
-            batch["customer_id"],
-            Profiles(batch["history"].to_list(), batch["attributes"].to_list(), numbers).customers(view),
-        )
+        yield batch["customer_id"], Profiles(batch["history"].to_list(), batch["attributes"].to_list(), numbers)
 
 
 def stored_together(home: Home, view: ReleaseView, customer_ids: pl.Series) -> Customers:
     """As one batch, for at least one customer."""
-    histories, traits, segments = zip(*(batch for _, batch in stored_customers(home, view, customer_ids)), strict=True)
+    batches = (profiles.customers(view) for _, profiles in stored_customers(home, view, customer_ids))
+    histories, traits, segments = zip(*batches, strict=True)
     return Customers(Histories.joined(histories), np.concatenate(traits), np.concatenate(segments))
 
 

@@ -2,7 +2,7 @@
 
 import secrets
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +14,8 @@ import numpy as np
 from outfitter.catalogue.cache import CatalogueCache
 from outfitter.catalogue.filters import HIDDEN
 from outfitter.catalogue.live import LiveCatalogue
+from outfitter.catalogue.sizes import usual
+from outfitter.catalogue.sizes.chart import Fit
 from outfitter.home import Home
 from outfitter.names import AUDIENCES, DEFAULT_COMPLEMENT_DIVERSITY, MAX_K, SLOTS
 from outfitter.recommend import reasons
@@ -41,10 +43,9 @@ from outfitter.stores.packing import pack_entries
 from outfitter_models.arrays import Array
 from outfitter_models.data.catalogue import NO_SLOT
 from outfitter_models.data.history import PURCHASE, Customers, returned_articles
-from outfitter_models.ranking.selection import select
+from outfitter_models.ranking.selection import ALL_CANDIDATES, select
 
 CACHED_SHORTLISTS = 20_000
-ALL_CANDIDATES = 300
 BOOST_LEVELS = 6
 # Is given the name of a stage of a query, and times the block.
 Timer = Callable[[str], AbstractContextManager[object]]
@@ -73,29 +74,29 @@ class Recommender:
 
     def recommendations(self, customer_id: str, options: Options | None = None, **keywords: Any) -> Reply:
         """What the customer will buy next. One who is unknown gets what is selling."""
-        return self.batch([Shopper.model_construct(customer_id=customer_id, history=[])], options, **keywords)[0]
+        return self.batch([_known_as(customer_id)], options, **keywords)[0]
 
     def batch(
         self, shoppers: Sequence[Shopper | dict[str, Any]], options: Options | None = None, **keywords: Any
     ) -> list[Reply]:
         options = options or checked(Options, keywords)
         live = self.catalogues.servable(options.release)
-        customers, degraded = self._customers(live, [checked(Shopper, shopper) for shopper in shoppers])
+        customers, fits, degraded = self._customers(live, [checked(Shopper, one) for one in shoppers], options.size)
         allowed, replies = _allowed(live, options), []
         boosts = live.matcher.boosts(options.boost) if options.boost else None
         levels = _boost_levels(boosts, allowed)
-        for i in range(len(shoppers)):
+        for i, fit in enumerate(fits):
             customer = customers.part(slice(i, i + 1))
             mask = _without_purchases(allowed, customer) if options.exclude_purchased else allowed
             draws = [mask, *(mask & lifted for lifted in levels)]
-            keep = options.k + ALL_CANDIDATES if options.diversity or options.boost else options.k
+            keep = options.k + ALL_CANDIDATES if options.diversity or options.boost or fit else options.k
             with self.timed("ranking"):
                 found = [live.view.personal.recommend(customer, options.k, draw, keep) for draw in draws]
             articles, scores, sources, causes = (
                 np.concatenate([lists[part][0] for lists in found]) for part in range(4)
             )
             listed = np.flatnonzero(articles >= 0) if boosts is None else _first_of_each(articles)
-            chosen, gains = _select(live, articles[listed], scores[listed], options, boosts, default_diversity=0)
+            chosen, gains = _select(live, articles[listed], scores[listed], options, boosts, fit, default_diversity=0)
             chosen = listed[chosen]
             items = _personal_items(live, customer, articles[chosen], gains, sources[chosen], causes[chosen])
             replies.append(reply_of(live, items, options.details, degraded))
@@ -111,14 +112,14 @@ class Recommender:
         """The caller's own articles, best first. Those that are unknown, unavailable or filtered out are dropped."""
         options = options or checked(Options, {"k": min(max(len(article_ids), 1), MAX_K)} | keywords)
         live = self.catalogues.servable(options.release)
-        customer, degraded = self._customers(live, [checked(Shopper, shopper)])
-        rows = _rows(live, dict.fromkeys(article_ids))
+        customer, (fit,), degraded = self._customers(live, [checked(Shopper, shopper)], options.size)
+        rows = _rows(live, article_ids)
         rows = rows[self._allowed_for(live, options, customer)[rows]]
         if not len(rows):
             return reply_of(live, [], False, degraded)
         found = live.view.personal.candidates(customer, 0, live.available, rows)
         boosts = live.matcher.boosts(options.boost)
-        chosen, gains = _select(live, rows, live.view.personal.ranker.score(found.features), options, boosts, 0)
+        chosen, gains = _select(live, rows, live.view.personal.ranker.score(found.features), options, boosts, fit, 0)
         items = _personal_items(live, customer, rows[chosen], gains, found.sources[chosen], found.cause[chosen])
         return reply_of(live, items, options.details, degraded)
 
@@ -126,14 +127,15 @@ class Recommender:
         """What goes with the article, ranked for `customer_id` when there is one."""
         options = options or checked(ComplementOptions, keywords)
         live = self.catalogues.servable(options.release)
-        question = Question(live.release.name, False, article_id, _slot(options.slot), options.seed)
-        return self._about(live, question, live.labels[live.view.row(article_id)], options)
+        row = live.view.row(article_id)
+        question = Question(live.release.name, False, live.view.ids[row], _slot(options.slot), options.seed)
+        return self._about(live, question, live.labels[row], options)
 
     def similar(self, article_id: str, options: ArticleOptions | None = None, **keywords: Any) -> Reply:
         options = options or checked(ArticleOptions, keywords)
         live = self.catalogues.servable(options.release)
-        label = live.labels[live.view.row(article_id)]
-        return self._about(live, Question(live.release.name, True, article_id), label, options)
+        row = live.view.row(article_id)
+        return self._about(live, Question(live.release.name, True, live.view.ids[row]), live.labels[row], options)
 
     def photo_complements(self, photo: bytes, options: PhotoOptions | None = None, **keywords: Any) -> PhotoReply:
         """The same for a picture of a garment, or of a person wearing one."""
@@ -146,13 +148,15 @@ class Recommender:
         """Whole looks, each starting with the article. There are none for an article without a slot."""
         options = options or checked(OutfitOptions, keywords)
         live = self.catalogues.servable(options.release)
-        label, looks = live.labels[live.view.row(article_id)], []
-        found = self.services.search.outfits(live.release.name, article_id, _allowed(live, options), options.k)
-        for pieces, score in found:
+        row = live.view.row(article_id)
+        article_id, label, looks = live.view.ids[row], live.labels[row], []
+        customer, (fit,), degraded = self._customers(live, [_known_as(options.customer_id)], options.size)
+        allowed = usual.where_possible(live, _without_returns(_allowed(live, options), customer), fit)
+        for pieces, score in self.services.search.outfits(live.release.name, article_id, allowed, options.k):
             items = [Item(article_id, round(score, 4), ["query"], "the article asked about")]
             items += [Item(piece, round(score, 4), ["outfit"], f"goes with the {label}") for piece in pieces]
             looks.append(Look(round(score, 4), describe(live, items) if options.details else items))
-        return OutfitReply(looks, release=live.release.name, request_id=_request_id())
+        return OutfitReply(looks, release=live.release.name, request_id=_request_id(), degraded=degraded)
 
     def audience(self, article_id: str, options: AudienceOptions | None = None, **keywords: Any) -> AudienceReply:
         """The consenting customers most likely to want the article."""
@@ -165,7 +169,7 @@ class Recommender:
     def history(self, customer_id: str) -> Reply:
         """What Outfitter knows that the customer did, newest first."""
         live = self.catalogues.get()
-        customer, degraded = self._customers(live, [checked(Shopper, {"customer_id": customer_id})])
+        customer, _, degraded = self._customers(live, [checked(Shopper, {"customer_id": customer_id})])
         items = [
             Item(
                 live.view.ids[entry["article"]],
@@ -188,21 +192,23 @@ class Recommender:
         self.batch([shopper], diversity=0.1)
         self.rank(shopper, live.view.ids[:2])
 
-    def _customers(self, live: LiveCatalogue, shoppers: Sequence[Shopper]) -> tuple[Customers, list[str]]:
+    def _customers(
+        self, live: LiveCatalogue, shoppers: Sequence[Shopper], sizes: Sequence[str] = ()
+    ) -> tuple[Customers, list[Fit | None], list[str]]:
+        """Also each one's usual sizes, which the `sizes` asked for overrule, and the stores that did not answer."""
         with self.timed("features"):
             found, answered = self.profiles.read(live.view, [shopper.customer_id or "" for shopper in shoppers])
         for i, shopper in enumerate(shoppers):
             if shopper.history:
                 found.histories[i] += pack_entries([entry_of(done, live.view.market.now) for done in shopper.history])
-        return found.customers(live.view), [] if answered else ["features"]
+        fits = [live.stock.usual_fit(history, sizes) for history in found.histories]
+        return found.customers(live.view), fits, [] if answered else ["features"]
 
     def _allowed_for(self, live: LiveCatalogue, options: Options, customer: Customers) -> Array:
         allowed = _allowed(live, options)
-        allowed = _without_purchases(allowed, customer) if options.exclude_purchased else allowed
-        if len(returned := returned_articles(customer.histories.entries)):
-            allowed = allowed.copy()
-            allowed[returned] = False
-        return allowed
+        return _without_returns(
+            _without_purchases(allowed, customer) if options.exclude_purchased else allowed, customer
+        )
 
     def _about_photo(self, photo: bytes, similar: bool, options: PhotoOptions) -> PhotoReply:
         live = self.catalogues.servable(options.release)
@@ -215,9 +221,7 @@ class Recommender:
         )
 
     def _about(self, live: LiveCatalogue, question: Question, label: str, options: ArticleOptions) -> Reply:
-        customer, degraded = self._customers(
-            live, [Shopper.model_construct(customer_id=options.customer_id, history=[])]
-        )
+        customer, (fit,), degraded = self._customers(live, [_known_as(options.customer_id)], options.size)
         allowed = self._allowed_for(live, options, customer)
         boosts = live.matcher.boosts(options.boost) if options.boost else None
         shortlist = self._shortlist(live, question)
@@ -233,7 +237,7 @@ class Recommender:
         if len(customer.histories.entries) or customer.traits.any():
             with self.timed("ranking"):
                 scores = scores + live.view.personal.preference(customer, rows[kept])
-        chosen, gains = _select(live, rows[kept], scores, options, boosts, DEFAULT_COMPLEMENT_DIVERSITY)
+        chosen, gains = _select(live, rows[kept], scores, options, boosts, fit, DEFAULT_COMPLEMENT_DIVERSITY)
         items = []
         for i, gain in zip(kept[chosen].tolist(), gains.tolist(), strict=True):
             sources = reasons.named(int(shortlist.sources[i]), SOURCE_NAMES)
@@ -267,6 +271,8 @@ def describe(live: LiveCatalogue, items: list[Item]) -> list[Item]:
         item.picture_url = f"/v1/articles/{quote(item.article_id, safe='')}/picture" if row["image"] else None
         row["price"] = row["price"] and float(f"{row['price']:.7g}")
         item.attributes = {name: value for name, value in row.items() if value is not None and name not in HIDDEN}
+        if (sizes := live.stock.sizes_left(live.view.rows[item.article_id])) is not None:
+            item.attributes["sizes"] = sizes
     return items
 
 
@@ -283,8 +289,13 @@ def _slot(name: str | None) -> int | None:
     return None if name is None else SLOTS.index(name)
 
 
-def _rows(live: LiveCatalogue, article_ids: Iterable[str]) -> Array:
-    return np.array([live.view.rows[name] for name in article_ids if name in live.view.rows], np.int32)
+def _known_as(customer_id: str | None) -> Shopper:
+    return Shopper.model_construct(customer_id=customer_id, history=[])
+
+
+def _rows(live: LiveCatalogue, ids: Sequence[str]) -> Array:
+    """Each article once, however many of its variants are named."""
+    return np.array([row for row in dict.fromkeys(live.view.find(ids)) if row >= 0], np.int32)
 
 
 def _allowed_of(shortlist: Shortlist, allowed: Array) -> Array:
@@ -293,9 +304,10 @@ def _allowed_of(shortlist: Shortlist, allowed: Array) -> Array:
 
 
 def _allowed(live: LiveCatalogue, options: Options | OutfitOptions) -> Array:
+    available = live.stock.in_sizes(live.available, options.size)
     if not options.filter and not options.exclude:
-        return live.available
-    allowed = live.available & live.matcher.passing(options.filter)
+        return available
+    allowed = available & live.matcher.passing(options.filter)
     allowed[_rows(live, options.exclude)] = False
     return np.asarray(allowed)
 
@@ -303,6 +315,13 @@ def _allowed(live: LiveCatalogue, options: Options | OutfitOptions) -> Array:
 def _without_purchases(allowed: Array, customer: Customers) -> Array:
     allowed, entries = allowed.copy(), customer.histories.entries
     allowed[entries["article"][entries["kind"] == PURCHASE]] = False
+    return allowed
+
+
+def _without_returns(allowed: Array, customer: Customers) -> Array:
+    if len(returned := returned_articles(customer.histories.entries)):
+        allowed = allowed.copy()
+        allowed[returned] = False
     return allowed
 
 
@@ -329,10 +348,16 @@ def _first_of_each(articles: Array) -> Array:
 
 
 def _select(
-    live: LiveCatalogue, rows: Array, scores: Array, options: Options, boosts: Array | None, default_diversity: float
+    live: LiveCatalogue,
+    rows: Array,
+    scores: Array,
+    options: Options,
+    boosts: Array | None,
+    fit: Fit | None,
+    default_diversity: float,
 ) -> tuple[Array, Array]:
     diversity = default_diversity if options.diversity is None else options.diversity
-    scores = (scores if boosts is None else scores + boosts[rows]).astype(np.float32)
+    scores = usual.sunk(live, rows, scores if boosts is None else scores + boosts[rows], fit).astype(np.float32)
     return select(rows, scores, options.k, float(diversity), live.view.catalogue.look, live.view.catalogue.product)
 
 

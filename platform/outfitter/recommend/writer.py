@@ -2,8 +2,10 @@
 
 import base64
 import binascii
+import math
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, date, datetime, timedelta
@@ -28,12 +30,14 @@ from outfitter.stores.journal import edits
 from outfitter.stores.journal.interface import Edit, Entry, EventRow
 from outfitter.stores.journal.opening import open_events
 from outfitter.stores.merging import DATED, UNDATED, UNDATED_MIDDAY
+from outfitter.stores.shop_catalogue import STOCK
 
 MAX_ADDED = 10_000
 EARLIEST = date(1990, 1, 1)
 LAST_TIME_ZONE = timedelta(hours=12)
 # A Redis that is short of memory evicts while it is refilled, so refilling may take only this share of the time.
 REFILL_SHARE = 0.2
+Fields = dict[str, Any]
 
 
 def entry_of(done: Interaction, now: int) -> Entry:
@@ -81,14 +85,16 @@ class Writer:
                 self.eraser.finish()
         return degraded
 
-    def edit(self, changes: Mapping[str, ArticleEdit | dict[str, Any]]) -> None:
-        """Change articles by id: all of them or, if one is unknown, none."""
+    def edit(self, changes: Mapping[str, ArticleEdit | dict[str, Any]]) -> list[str]:
+        """Change articles and variants by id, as one change. Returns the ids that are unknown, unless all are."""
         fields = {name: _fields(checked(ArticleEdit, change)) for name, change in changes.items()}
         with self._writing():
             live = self.catalogues.get()
-            for article_id in fields:
-                live.view.row(article_id)
-            self.catalogues.edits.commit(edits.changes(live.shop, fields))
+            resolved, unknown = _resolved(live, fields)
+            if unknown and len(unknown) == len(fields):
+                live.view.row(unknown[0])
+            self.catalogues.edits.commit(edits.changes(live.shop, resolved))
+        return unknown
 
     def add(self, article_id: str, article: NewArticle | dict[str, Any]) -> bool:
         """Add an article, or replace one added earlier. Returns whether it is new."""
@@ -151,15 +157,33 @@ class Writer:
             yield
 
 
+def _resolved(live: LiveCatalogue, fields: Mapping[str, Fields]) -> tuple[dict[str, Fields], list[str]]:
+    """The fields by whose they are, and the unknown ids. An article takes the lowest price given for its variants."""
+    view, resolved, unknown, lowest = live.view, defaultdict[str, Fields](dict), [], dict[str, float]()
+    for (name, values), variant in zip(fields.items(), view.variants.rows(list(fields)).tolist(), strict=True):
+        if variant >= 0:
+            if "available" in values:
+                resolved[name][STOCK] = values.pop("available")
+            name = view.ids[view.variant_articles.item(variant)]
+            if (price := values.pop("price", None)) is not None:
+                values["price"] = lowest[name] = min(price, lowest.get(name, math.inf))
+        if name in view.rows:
+            resolved[name] |= values
+        else:
+            unknown.append(name)
+    return resolved, unknown
+
+
 def _check_addition(live: LiveCatalogue, article_id: str) -> None:
     row, arrivals = live.view.rows.get(article_id), live.view.arrivals
-    if article_id in live.shop.rows or (row is not None and article_id not in arrivals):
+    is_listed = article_id in live.shop.rows or live.shop.variants.rows([article_id])[0] >= 0
+    if is_listed or (row is not None and article_id not in arrivals):
         raise OutfitterError(f"Article {article_id!r} is in the shop's files. Change it there, or with PATCH.")
     if row is None and len(arrivals.keys() - live.shop.rows.keys()) >= MAX_ADDED:
         raise OutfitterError(f"{MAX_ADDED:,} articles have been added. List them in the shop's files and build.")
 
 
-def _fields(edit: ArticleEdit) -> dict[str, Any]:
+def _fields(edit: ArticleEdit) -> Fields:
     attributes = {attribute_name(name): value for name, value in edit.attributes.items()}
     if reserved := attributes.keys() & {"", *ARTICLE_COLUMNS}:
         raise OutfitterError(f"{min(reserved)!r} cannot be the name of an attribute")

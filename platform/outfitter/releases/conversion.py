@@ -63,6 +63,17 @@ def histories_of(sales: pl.DataFrame, customers: int) -> Histories:
     return Histories(offsets_of(np.bincount(sales["customer"].to_numpy()[starts], minlength=customers)), entries)
 
 
+def histories_by_variant(shop: Shop) -> Histories:
+    """Where a sale names its variant, that stands for the article, numbered after all the articles."""
+    sales = shop.sales
+    if "variant" in sales:
+        variant = pl.col("variant")
+        sales = sales.with_columns(
+            article=pl.when(variant >= 0).then(variant + shop.articles.height).otherwise("article")
+        )
+    return histories_of(sales, shop.customers.height)
+
+
 def customers_of(shop: Shop, vocabulary: Vocabulary) -> Customers:
     histories = histories_of(shop.sales, shop.customers.height)
     traits, segments = vocabulary.all_traits(shop.customers)

@@ -1,7 +1,12 @@
-"""A customer's history as bytes. Articles are named by a hash of their id, so the bytes suit every release."""
+"""A customer's history as bytes. Articles are named by a hash of their id, so the bytes suit every release.
 
-from collections.abc import Iterable, Mapping, Sequence
+Where it is known which variant was bought, its id stands in place of the article's.
+"""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from hashlib import blake2b
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -20,7 +25,7 @@ def article_keys(article_ids: Iterable[str]) -> Array:
 
 
 def pack(histories: Histories, keys: Array) -> pl.Series:
-    """One value for each customer. `keys` has a key for each article row."""
+    """One value for each customer. `keys` has a key for each row that the entries name."""
     packed = np.empty(len(histories.entries), PACKED)
     packed["key"] = keys[histories.entries["article"]]
     for name, _ in DETAILS:
@@ -41,28 +46,95 @@ def packed_recent(entries: Mapping[str, Sequence[Entry]]) -> pl.DataFrame:
     return pl.DataFrame(columns, {"customer_id": pl.String, "recent": pl.Binary}, orient="col")
 
 
+class Keys(NamedTuple):
+    """Hashes of ids in order, and the row of each."""
+
+    keys: Array
+    rows: Array
+
+    @classmethod
+    def of(cls, keys: Array) -> "Keys":
+        rows = np.argsort(keys).astype(np.int32)
+        return cls(keys[rows], rows)
+
+    def find(self, wanted: Array) -> Array:
+        """-1 for a key that is not here."""
+        if not len(self.keys):
+            return np.full(len(wanted), -1, np.int32)
+        places = np.searchsorted(self.keys[:-1], wanted)
+        return np.where(self.keys[places] == wanted, self.rows[places], np.int32(-1))
+
+
+NO_KEYS = Keys.of(article_keys([]))
+
+
 class Unpacker:
     """Reads packed histories as rows of one catalogue. Articles that it lacks are passed over."""
 
-    def __init__(self, article_ids: Iterable[str]) -> None:
-        keys = article_keys(article_ids)
-        self.rows = np.argsort(keys).astype(np.int32)
-        self.keys = keys[self.rows]
+    def __init__(
+        self, article_ids: Iterable[str], variants: Keys = NO_KEYS, variant_articles: Array = NO_KEYS.rows
+    ) -> None:
+        self.articles, self.variants, self.variant_articles = (
+            Keys.of(article_keys(article_ids)),
+            variants,
+            variant_articles,
+        )
 
     def histories(self, packed: Sequence[bytes]) -> Histories:
         """Each value is a customer's entries in the files, followed by those of their events."""
+        histories, variants = self._unpacked(packed)
+        _sum_sizes(histories, variants)
+        return merged(histories).latest()
+
+    def by_variant(self, packed: bytes) -> Iterator[tuple[int, int, int, int]]:
+        """One customer's entries, oldest first, as article, variant or -1, kind and quantity."""
+        (histories, variants), count = self._unpacked([packed]), len(self.variant_articles)
+        # Merging goes by article, so each variant passes for an article, and the articles come after them.
+        articles = histories.entries["article"]
+        articles[:] = np.where((variants >= 0) | (articles < 0), variants, articles + count)
+        entries = merged(histories).entries
+        for row, kind, quantity in zip(
+            *(entries[name].tolist() for name in ("article", "kind", "quantity")), strict=True
+        ):
+            article, variant = (self.variant_articles.item(row), row) if row < count else (row - count, -1)
+            yield article, variant, kind, math.ceil(quantity)
+
+    def _unpacked(self, packed: Sequence[bytes]) -> tuple[Histories, Array]:
+        """Not yet merged, and with each entry's variant or -1."""
         offsets = offsets_of(np.array([len(value) // PACKED.itemsize for value in packed]))
         records = np.frombuffer(b"".join(packed), PACKED)
         entries = np.zeros(len(records), ENTRY)
-        _unpack(records, self.keys, self.rows, entries)
-        return merged(Histories(offsets, entries)).latest()
+        variants = _unpack(records, self.articles, self.variants, self.variant_articles, entries)
+        return Histories(offsets, entries), variants
 
 
 @compiled
-def _unpack(records: Array, keys: Array, rows: Array, entries: Array) -> None:
+def _unpack(records: Array, articles: Keys, variants: Keys, variant_articles: Array, entries: Array) -> Array:
+    found = np.empty(len(records), np.int32)
     for i in range(len(records)):
         record, entry = records[i], entries[i]
-        place = min(np.searchsorted(keys, record.key), len(keys) - 1)
-        entry.article = rows[place] if keys[place] == record.key else -1
+        found[i] = _row_of(variants, record.key)
+        entry.article = variant_articles[found[i]] if found[i] >= 0 else _row_of(articles, record.key)
         entry.day, entry.kind, entry.channel = record.day, record.kind, record.channel
         entry.quantity, entry.price = record.quantity, record.price
+    return found
+
+
+@compiled
+def _row_of(known: Keys, key: int) -> int:
+    place = np.searchsorted(known.keys, key)
+    return known.rows[place] if place < len(known.keys) and known.keys[place] == key else -1
+
+
+@compiled
+def _sum_sizes(histories: Histories, variants: Array) -> None:
+    """The files' entries for several sizes of one article on one day are neighbours. The first takes them all."""
+    for customer in range(len(histories.offsets) - 1):
+        head = histories.offsets[customer]
+        for i in range(head + 1, histories.offsets[customer + 1]):
+            first, entry = histories.entries[head], histories.entries[i]
+            is_same = entry.article == first.article and entry.day == first.day and entry.kind == first.kind
+            if is_same and variants[i] >= 0 and entry.channel >= 0:
+                first.quantity, entry.article = first.quantity + entry.quantity, -1
+            else:
+                head = i

@@ -4,12 +4,16 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from outfitter.settings import Settings
 from outfitter.shop.clean import saved_settings
+from outfitter.stores.shop_variants import ShopVariants
 from outfitter_models.arrays import Array
 
+# The one field that a variant has to itself. The file gives a count, and an edit says whether any is left.
+STOCK = "__stock"
 VECTORS = pl.Schema({"article_id": pl.String, "picture": pl.Binary, "text": pl.Binary})
 
 
@@ -23,8 +27,15 @@ class Arrival(NamedTuple):
 
 
 class ShopCatalogue:
-    def __init__(self, articles: pl.DataFrame, settings: Settings, vectors: pl.DataFrame) -> None:
-        self.articles, self.settings, self.vectors = articles, settings, vectors
+    """Here `available` says whether an article is offered at all. One that has only run out still is."""
+
+    def __init__(
+        self, articles: pl.DataFrame, variants: ShopVariants, settings: Settings, vectors: pl.DataFrame
+    ) -> None:
+        run_out = np.zeros(articles.height, bool)
+        run_out[variants.article], run_out[variants.article[variants.stock > 0]] = True, False
+        self.articles = articles.with_columns(pl.col("available") | pl.Series(run_out))
+        self.variants, self.settings, self.vectors = variants, settings, vectors
         self.rows = {article_id: row for row, article_id in enumerate(articles["article_id"].to_list())}
 
     @classmethod
@@ -35,10 +46,14 @@ class ShopCatalogue:
             articles = articles.join(pl.read_parquet(features, glob=False), "article_id", "left", maintain_order="left")
         has_vectors = (path := tables / "vectors.parquet").exists()
         vectors = pl.read_parquet(path, glob=False) if has_vectors else pl.DataFrame(schema=VECTORS)
-        return cls(articles, saved_settings(tables), vectors)
+        return cls(articles, ShopVariants.load(tables), saved_settings(tables), vectors)
 
     def values(self, field: str, article_ids: Sequence[str]) -> list[Any]:
         """What the file says. Of an article or field that it lacks, it says nothing, or "available"."""
+        if field == STOCK:
+            return [
+                self.variants.stock.item(row) if row >= 0 else None for row in self.variants.rows(article_ids).tolist()
+            ]
         if field not in self.articles:
             return [None] * len(article_ids)
         found = self.articles[field].gather(pl.Series(list(map(self.rows.get, article_ids)), dtype=pl.UInt32)).to_list()

@@ -34,11 +34,11 @@ class Changes:
     def record(self, body: bytes) -> Receipt:
         return self.writer.record(parsed(Events, body).events)
 
-    def update_stock(self, body: bytes) -> int:
-        """Returns how many articles were named."""
+    def update_stock(self, body: bytes) -> tuple[int, list[str]]:
+        """Returns how many of the ids were known, and the others."""
         changes = merged(parsed(StockUpdate, body).articles)
-        self.writer.edit(changes)
-        return len(changes)
+        unknown = self.writer.edit(changes)
+        return len(changes) - len(unknown), unknown
 
     def edit(self, article_id: str, body: bytes) -> None:
         self.writer.edit({article_id: parsed(ArticleEdit, body)})

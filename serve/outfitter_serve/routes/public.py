@@ -22,7 +22,7 @@ from outfitter.schemas import (
 )
 from outfitter_serve.replicas.api import body_of, replica
 from outfitter_serve.replicas.handlers import Changes, Lists
-from outfitter_serve.routes.replies import BatchReply, Changed, Erased, send, show
+from outfitter_serve.routes.replies import BatchReply, Changed, Erased, Updated, send, show
 from outfitter_serve.web.access import ADMIN, READ, WRITE
 from outfitter_serve.web.bodies import Batch, Events, Ranking, StockUpdate, takes, takes_photo
 from outfitter_serve.web.paths import ARTICLE, CUSTOMER, AddedId, ErasedId, PathId
@@ -116,12 +116,13 @@ async def events(request: Request) -> Response:
         return send(request, await own.changes.call(Changes.record, body))
 
 
-@changes.patch("/v1/articles", response_model=Changed, dependencies=WRITE, openapi_extra=takes(StockUpdate))
+@changes.patch("/v1/articles", response_model=Updated, dependencies=WRITE, openapi_extra=takes(StockUpdate))
 async def edit_articles(request: Request) -> Response:
-    """Change many articles, in the order given: all of them or, if one is unknown, none."""
+    """Change many articles and variants, in the order given. Unknown ids are passed over, and named in the reply."""
     own = replica(request)
     async with body_of(request) as body, own.queues.stock_updates.turn():
-        return send(request, Changed(await own.changes.call(Changes.update_stock, body)))
+        known, unknown = await own.changes.call(Changes.update_stock, body)
+    return send(request, Updated(known, unknown) if unknown else Changed(known))
 
 
 @changes.patch(ARTICLE, response_model=Changed, dependencies=WRITE, openapi_extra=takes(ArticleEdit))

@@ -1,6 +1,6 @@
 """Sending replies, and noting what they showed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 import orjson
@@ -21,6 +21,13 @@ class BatchReply:
 @dataclass
 class Changed:
     articles: int
+
+
+@dataclass
+class Updated(Changed):
+    """`unknown` are the ids that name no article or variant, where there are any. The others were changed."""
+
+    unknown: list[str] = field(default_factory=list)
 
 
 @dataclass

@@ -24,11 +24,11 @@ def midnight(day: int) -> datetime:
 
 
 class SnapshotWriter:
-    """`histories` are those of the shop's files alone: the journal's events have a view of their own."""
+    """`histories` are those of the shop's files alone, by variant: the journal's events have a view of their own."""
 
     def __init__(self, folder: Path, shop: Shop, histories: Histories, traits: list[str]) -> None:
         self.folder, self.shop, self.histories = folder, shop, histories
-        self.keys = article_keys(shop.articles["article_id"])
+        self.keys = article_keys([*shop.articles["article_id"], *shop.variants["variant_id"]])
         # Only what a model reads goes online: no addresses or names.
         kept = [name for name in traits if name in shop.customers.drop(CUSTOMER_COLUMNS).columns]
         attributes = pl.struct(kept).struct.json_encode() if kept else pl.lit("{}")

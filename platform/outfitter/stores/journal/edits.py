@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from outfitter.stores.journal.interface import Edit
-from outfitter.stores.shop_catalogue import Arrival, ShopCatalogue
+from outfitter.stores.shop_catalogue import STOCK, Arrival, ShopCatalogue
 
 # The first makes an article exist, and gives it its place among those added. The second is what the models see of it.
 ADDED, AS_ADDED = "__added", "__as_added"
@@ -20,7 +20,7 @@ def changes(shop: ShopCatalogue, fields: Mapping[str, Mapping[str, Any]]) -> Ite
     wanted = (Edit(name, field, value) for name, values in fields.items() for field, value in values.items())
     for field, edits in by_field(wanted).items():
         for edit, was in zip(edits, shop.values(field, [edit.article_id for edit in edits]), strict=True):
-            undone = edit.value == was and edit.article_id in shop.rows
+            undone = edit.value == (was > 0) if field == STOCK else edit.value == was and edit.article_id in shop.rows
             yield Edit(edit.article_id, field) if undone else Edit(edit.article_id, field, edit.value, was)
 
 
@@ -56,7 +56,7 @@ def standing(shop: ShopCatalogue, field: str, edits: Sequence[Edit]) -> list[boo
 
 def retirements(shop: ShopCatalogue, edits: Iterable[Edit]) -> Iterator[Edit]:
     """Withdraw what the shop's file has overtaken, or it would come back if the file changed again."""
-    for field, listed in by_field(edit for edit in edits if edit.article_id in shop.rows).items():
+    for field, listed in by_field(e for e in edits if e.article_id in shop.rows or e.field == STOCK).items():
         for edit, stands in zip(listed, standing(shop, field, listed), strict=True):
             if not stands or edit.value == edit.was:
                 yield Edit(edit.article_id, field)

@@ -58,7 +58,7 @@ def with_events(shop: Shop, home: Home, until: int | None) -> tuple[Shop, pl.Dat
         events = journal.entries()
     events = events.filter(~erasure.erased_among(home, events["customer_id"]))
     sellables = Sellables.of(shop.articles["article_id"], shop.variants)
-    events = events.join(sellables.rows.select("article", article_id=sellables.ids), "article_id")
+    events = events.join(sellables.rows.with_columns(article_id=sellables.ids), "article_id")
     if until is not None:
         events = events.filter(pl.col("day") < until)
     if events.is_empty():
@@ -71,6 +71,11 @@ def with_events(shop: Shop, home: Home, until: int | None) -> tuple[Shop, pl.Dat
     excess = sales.with_columns(pl.col("day").clip(shop.days.start, shop.now - 1), quantity=left, channel=0)
     sales = pl.concat([filed, excess.filter(left > 0).cast(SALES_SCHEMA)]).sort(SALES_SCHEMA.names()).rechunk()
     settled = events.filter(left == 0, pl.col("day") < shop.now - SETTLED_AFTER_DAYS)
+    if "variant" in settled:
+        # The files may hold the purchase and not its size.
+        keys = ["customer", "variant", "kind"]
+        sized = settled.join(shop.sales, keys, "semi")
+        settled = pl.concat([settled.filter(pl.col("variant") < 0), sized.filter(pl.col("variant") >= 0)])
     return replace(shop, customers=customers, sales=sales), settled
 
 
