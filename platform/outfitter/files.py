@@ -3,6 +3,7 @@
 import csv
 import fcntl
 import os
+import re
 import secrets
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
@@ -36,6 +37,11 @@ def storing(what: str) -> Iterator[None]:
         yield
     except (OSError, sqlite3.OperationalError) as error:
         raise StorageError(f"{what} could not be stored: {getattr(error, 'strerror', None) or error}") from error
+    except Exception as error:
+        # Polars reports a failed write as an error of its own.
+        if found := re.search(r"\(os error (\d+)\)$", str(error)):
+            raise StorageError(f"{what} could not be stored: {os.strerror(int(found[1]))}") from error
+        raise
 
 
 @contextmanager

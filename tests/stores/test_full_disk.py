@@ -4,10 +4,12 @@ import errno
 import resource
 from contextlib import contextmanager
 
+import polars as pl
 import pytest
 
 from outfitter import Recommender
 from outfitter.errors import UnavailableError
+from outfitter.files import storing
 from outfitter.lifecycle.status import status
 from small_shop import ARTICLES, SALES, event, files_holding, history, offered, rebuild
 
@@ -65,3 +67,8 @@ def test_a_build_that_fails_late_changes_no_answer(small, monkeypatch, step):
         rebuild(small, ARTICLES.replace("a,1", "a,9"), SALES + "2026-03-03,ann,d\n2026-03-03,dee,d\n")
     assert answers() == before
     assert [path.name for path in small.root.glob("s[hc]*") if not path.is_symlink()] == [small.shop.resolve().name]
+
+
+def test_a_table_that_cannot_be_written_says_why():
+    with pytest.raises(UnavailableError, match="could not be stored: No space left"), storing("The build"):
+        pl.DataFrame({"day": [1]}).write_parquet("/dev/full")
