@@ -11,6 +11,8 @@ else:
 Audience = Literal["women", "men", "children", "unisex"]
 SLOTS: tuple[Slot, ...] = get_args(Slot)
 AUDIENCES: tuple[Audience, ...] = get_args(Audience)
+# Said in place of a slot, of what is not worn. A build leaves such an article without one.
+NONE = "none"
 
 PersonalMethod = Literal[
     "outfitter", "best-sellers", "repurchase", "most-bought", "als", "svd", "tfidf",

@@ -123,6 +123,8 @@ class ArticleEdit(Input):
     price: Price | None = None
     prod_name: Text | None = None
     detail_desc: Text | None = None
+    slot: Slot | None = Field(None, description="Null says that the article is not worn.")
+    audience: Audience | None = None
     attributes: dict[Id, Text | None] = Field({}, fail_fast=True, max_length=100)
 
     @model_validator(mode="after")
@@ -133,9 +135,9 @@ class ArticleEdit(Input):
 
 
 class NewArticle(ArticleEdit):
+    """A slot or audience that is left out is inferred."""
+
     product_code: Id | None = None
-    slot: Slot | None = None
-    audience: Audience | None = None
     picture: str | None = Field(None, description="The picture file in base64.")
 
 

@@ -84,6 +84,13 @@ class Craft(Section):
     steps: PositiveInt | None = None
 
 
+class Labels(Section):
+    """Whether slots and audiences are inferred, and whether that may fetch a model to look at pictures."""
+
+    infer: bool = True
+    zero_shot: bool = True
+
+
 class Settings(Section):
     preset: Literal["paper", "report"] | None = None
     seed: int = Field(0, ge=0, lt=2**31)
@@ -94,10 +101,11 @@ class Settings(Section):
     currency: str | None = Field(None, pattern="^[A-Z]{3}$")
     encoders: Encoders = Encoders()
     craft: Craft = Craft()
+    labels: Labels = Labels()
     columns: dict[TableName, dict[str, str]] = {}
     types: dict[Literal["view", "click", "add-to-cart", "purchase", "return", "ignore"], list[str]] = {}
     statuses: dict[Literal["completed", "cancelled", "returned", "ignore"], list[str]] = {}
-    slots: dict[str, dict[Slot, list[str]]] = {}
+    slots: dict[str, dict[Slot | Literal["none"], list[str]]] = {}
     audiences: dict[str, dict[Audience, list[str]]] = {}
 
     @field_validator("time_zone")

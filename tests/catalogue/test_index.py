@@ -13,11 +13,13 @@ import pytest
 
 from outfitter.catalogue.cache import CatalogueCache
 from outfitter.catalogue.index_upkeep import IndexUpkeep, fill_index, index_vectors
+from outfitter.catalogue.retrieval import IndexSearch
 from outfitter.recommend.search import Search
 from outfitter.releases.shortlists import Question
 from outfitter.runtime.milvus_lite import milvus_lite
 from outfitter.runtime.ports import free_port
 from outfitter.stores.index import Index, milvus_uri
+from outfitter.stores.journal.edits import changes
 from outfitter_models.arrays import closest
 from outfitter_models.complements import model, signals
 from outfitter_models.data.catalogue import BOTTOM, TOP, WOMEN
@@ -129,6 +131,21 @@ def test_other_layouts_are_replaced_and_only_older_releases_dropped(upkeep, view
     assert {name for name in index.client.list_collections() if name.startswith(index.prefix)} == kept
 
 
+def test_corrected_articles_move_though_the_index_has_them_under_their_old_slots(upkeep, view):
+    asked, moved = bottoms(view)[:2]
+    question, catalogues = Question(view.release.name, False, asked), upkeep.catalogues
+    dropped = Search(catalogues, upkeep).shortlist(question).rows[0]
+    catalogues.edits.commit(
+        changes(catalogues.get().shop, {moved: {"slot": "top"}, view.ids[dropped]: {"slot": "bag"}})
+    )
+    now = catalogues.get().view
+    found = IndexSearch(upkeep, now).rows("content", now.catalogue.content[[dropped]], TOP, WOMEN, 3)
+    assert (view.row(moved) in found, dropped in found) == (True, False)
+    assert dropped not in Search(catalogues, upkeep).shortlist(question).rows
+    assert view.prepared.answer(question, view.row(asked))
+    assert now.prepared.answer(question, view.row(asked)) is None
+
+
 @pytest.mark.cluster
 def test_all_this_holds_on_a_milvus_server():
     """That server listens on every interface, so it gets a network of its own."""
@@ -136,4 +153,4 @@ def test_all_this_holds_on_a_milvus_server():
         lacking("milvus")
     command = [*without_network(), sys.executable, "-m", "pytest", "-q", "-m", "not cluster", __file__]
     done = subprocess.run(command, env=os.environ | {ON_SERVER: "1"}, capture_output=True, text=True, timeout=600)
-    assert "6 passed" in done.stdout, done.stdout
+    assert "7 passed" in done.stdout, done.stdout

@@ -84,7 +84,7 @@ def test_without_the_search_deployment_complements_are_what_is_bought_together(e
         assert embedded.get("/readyz")["degraded"] == ["search"]
         reply = embedded.get(path, seed=77)
         assert (len(reply["items"]), reply["degraded"]) == (12, ["search"])
-        assert {source for item in reply["items"] for source in item["sources"]} <= {"also-bought", "best-seller"}
+        assert {source for item in reply["items"] for source in item["sources"]}.isdisjoint({"craft", "match"})
     eventually(lambda: embedded.get(path, seed=77)["degraded"] == [], 60)
 
 

@@ -232,13 +232,19 @@ def bought_with(
 
     Returns articles, their scores, and whether buyers linked them. `article` is -1 for a photo.
     """
-    together, audience = np.zeros(catalogue.size + 1, np.float32), UNISEX
+    (scores, linked), audience = buying_scores(catalogue, market, article), UNISEX
     if article >= 0:
-        for table in _BOUGHT_TOGETHER:
-            together[market.links[table, article]] += market.link_scores[table, article]
         allowed, audience = allowed & (catalogue.product != catalogue.product[article]), catalogue.audience[article]
-    scores = np.where(together[:-1] > 0, 4 + np.log1p(100 * together[:-1]), market.features[:, SALES_7D] / 3)
-    scores -= STALE_PENALTY * (1 - market.freshness)
     suits = AUDIENCES_MIX[audience][catalogue.audience] if slot is None else catalogue.suiting(audience, slot)
     rows = best(np.where(allowed & suits, scores, -np.inf), max(k, SHORTLIST))
-    return rows, scores[rows], together[rows] > 0
+    return rows, scores[rows], linked[rows]
+
+
+def buying_scores(catalogue: Catalogue, market: Market, article: int) -> tuple[Array, Array]:
+    """Every article's score, and whether buyers of `article` chose it."""
+    together = np.zeros(catalogue.size + 1, np.float32)
+    for table in _BOUGHT_TOGETHER if article >= 0 else ():
+        together[market.links[table, article]] += market.link_scores[table, article]
+    linked = together[:-1] > 0
+    scores = np.where(linked, 4 + np.log1p(100 * together[:-1]), market.features[:, SALES_7D] / 3)
+    return scores - STALE_PENALTY * (1 - market.freshness), linked

@@ -3,13 +3,14 @@
 import numpy as np
 
 from outfitter_models.arrays import Array, best
+from outfitter_models.complements.matching import Matching
 from outfitter_models.complements.model import Complements
 from outfitter_models.data.catalogue import AUDIENCES_MIX, SLOTS_MIX
 from outfitter_models.data.queries import Queries, queries_for
 from outfitter_models.data.slots import SLOT_RULES
 
 OPTIONS = 16
-MAX_COMBINATIONS = OPTIONS**5
+MAX_COMBINATIONS = 100_000
 REUSE_COST = 6.0
 MAX_LOOKS = 10
 _PLACES = {slot: rule.place_in_outfit for slot, rule in enumerate(SLOT_RULES) if rule.place_in_outfit is not None}
@@ -24,7 +25,7 @@ def slots_around(slot: int, stocked: set[int]) -> list[int]:
     return worn[1:]
 
 
-def compose(model: Complements, query: Queries, allowed: Array, count: int) -> list[tuple[list[int], float]]:
+def compose(model: Complements | Matching, query: Queries, allowed: Array, count: int) -> list[tuple[list[int], float]]:
     """Up to `count` different looks, each as its other pieces and the mean score of every two pieces in it."""
     catalogue = model.catalogue
     suitable = allowed & AUDIENCES_MIX[query.audience][catalogue.audience]
@@ -37,8 +38,9 @@ def compose(model: Complements, query: Queries, allowed: Array, count: int) -> l
         # One colourway of each product, or the options would be one garment many times.
         first = np.sort(np.unique(catalogue.product[found.article[0]], return_index=True)[1])
         kept = first[found.article[0, first] >= 0][:each]
-        options.append(found.article[0, kept])
-        appeal.append(found.score[0, kept])
+        if len(kept):
+            options.append(found.article[0, kept])
+            appeal.append(found.score[0, kept])
     if not options:
         return []
 
@@ -59,7 +61,7 @@ def compose(model: Complements, query: Queries, allowed: Array, count: int) -> l
     return looks
 
 
-def _mutual(model: Complements, firsts: Array, seconds: Array) -> Array:
+def _mutual(model: Complements | Matching, firsts: Array, seconds: Array) -> Array:
     """How well each of `firsts` goes with each of `seconds`; minus infinity where their audiences do not mix."""
     catalogue, scores = model.catalogue, np.zeros((len(firsts), len(seconds)), np.float32)
     for positions, queries in queries_for(catalogue, firsts):

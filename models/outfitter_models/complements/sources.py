@@ -14,13 +14,16 @@ class ComplementSource(NamedTuple):
 
 
 COMPLEMENT_SOURCES = (
-    ComplementSource("craft", "goes with the {article}", 2),
-    ComplementSource("match", "goes with the {article}", 1),
-    ComplementSource("paired", "has been worn or bought with the {article}", 6),
-    ComplementSource("paired-with-similar", "has been worn or bought with articles like the {article}", 5),
-    ComplementSource("look-alike", "resembles the {article}", 3),
-    ComplementSource("also-bought", "chosen by customers who also chose the {article}", 4),
+    ComplementSource("craft", "goes with the {article}", 5),
+    ComplementSource("match", "goes with the {article}", 4),
+    ComplementSource("paired", "has been worn or bought with the {article}", 9),
+    ComplementSource("paired-with-similar", "has been worn or bought with articles like the {article}", 8),
+    ComplementSource("look-alike", "resembles the {article}", 6),
+    ComplementSource("also-bought", "chosen by customers who also chose the {article}", 7),
     ComplementSource("best-seller", None, 0),
+    ComplementSource("related", "matches the {article}, going by product details", 1),
+    ComplementSource("same-season", "for the same season as the {article}, going by product details", 2),
+    ComplementSource("same-use", "for the same occasions as the {article}, going by product details", 3),
 )
 # A set of sources is a number of the type FLAGS, with one bit for each.
 FLAG = {source.name: 1 << bit for bit, source in enumerate(COMPLEMENT_SOURCES)}

@@ -7,7 +7,7 @@ import numpy as np
 
 from outfitter_models.arrays import Array, keys_of, ranges, unit
 from outfitter_models.content.space import PICTURE
-from outfitter_models.data.catalogue import AUDIENCES_MIX, NO_SLOT, SLOTS_MIX, UNDATED, UNISEX, Catalogue
+from outfitter_models.data.catalogue import AUDIENCES_MIX, IN_OUTFITS, SLOTS_MIX, UNDATED, UNISEX, Catalogue
 
 LARGEST_GROUP = 16
 HALF_LIFE = 90
@@ -52,7 +52,7 @@ class Pairs(NamedTuple):
     @classmethod
     def within(cls, group: Array, garment: Array, day: Array, garments: Garments) -> "Pairs":
         """Every two garments of a group that one person could wear at once."""
-        worn = np.flatnonzero(garments.slot[garment] != NO_SLOT)
+        worn = np.flatnonzero(IN_OUTFITS[garments.slot[garment]])
         worn = worn[np.unique(keys_of(group[worn], garment[worn]), return_index=True)[1]]
         _, starts, sizes = np.unique(group[worn], return_index=True, return_counts=True)
         # In a huge basket each garment meets only some of the others, so that cost stays linear.

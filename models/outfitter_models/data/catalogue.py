@@ -19,6 +19,8 @@ AUDIENCES_MIX = np.array([[1, 0, 0, 1], [0, 1, 0, 1], [0, 0, 1, 0], [1, 1, 0, 1]
 # Two articles of one slot are not worn together, nor is one with those that it replaces.
 _REPLACES = np.array([[other in (rule.name, *rule.replaces) for other in SLOTS] for rule in SLOT_RULES])
 SLOTS_MIX = ~(_REPLACES | _REPLACES.T)
+# NO_SLOT is -1, so it picks the last.
+IN_OUTFITS = np.array([*(rule.place_in_outfit is not None for rule in SLOT_RULES), False])
 USUAL_PARTNERS = tuple(tuple(map(SLOTS.index, rule.partners)) for rule in SLOT_RULES)
 
 

@@ -11,7 +11,7 @@ from outfitter.releases.release import Release
 from outfitter.stores import shop_folders
 from outfitter.stores.journal.interface import Position
 from outfitter.stores.journal.opening import open_edits
-from outfitter.stores.shop_catalogue import ShopCatalogue
+from outfitter.stores.shop_catalogue import CORRECTIONS, ShopCatalogue
 
 RELEASES_IN_MEMORY = 3
 # About 70 single edits, which take a millisecond. An added article's vectors are more.
@@ -61,7 +61,10 @@ class CatalogueCache:
         if found is None:
             return True
         backlog = self.edits.backlog(found.position)
-        return backlog > QUICK_BACKLOG_BYTES or (backlog > 0 and self.lock.locked())
+        if not 0 < backlog <= QUICK_BACKLOG_BYTES:
+            return backlog > 0
+        # A correction is a few bytes, but the models' view of the catalogue is made anew for it.
+        return self.lock.locked() or any(edit.field in CORRECTIONS for edit in self.edits.since(found.position)[0])
 
     def servable(self, name: str | None) -> LiveCatalogue:
         if name and name != self.live_name() and name not in self.home.servable():

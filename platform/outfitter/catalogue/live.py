@@ -1,6 +1,6 @@
 """The catalogue as it stands, in memory: a release, the shop's latest files, and the journal's edits."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Any
@@ -11,10 +11,11 @@ import polars as pl
 from outfitter.catalogue.filters import Matcher
 from outfitter.catalogue.release_view import ReleaseView
 from outfitter.catalogue.stock import Stock
+from outfitter.names import NONE
 from outfitter.releases.release import Release
 from outfitter.stores.journal.edits import ADDED, AS_ADDED, arrival_of, by_field, standing
 from outfitter.stores.journal.interface import Edit
-from outfitter.stores.shop_catalogue import STOCK, ShopCatalogue
+from outfitter.stores.shop_catalogue import CORRECTIONS, STOCK, ShopCatalogue
 from outfitter_models.arrays import Array
 from outfitter_models.market.sales import PRICE
 
@@ -65,6 +66,7 @@ class LiveCatalogue:
     def with_edits(self, edits: Iterable[Edit]) -> "LiveCatalogue":
         fields = by_field(edits)
         grown = self._with_added(fields.pop(ADDED, []), fields.pop(AS_ADDED, []))
+        corrections = {name: fields.pop(name) for name in CORRECTIONS if name in fields}
         offered, available = grown._availability(fields.pop("available", []), fields.pop(STOCK, []))
         columns = [grown._edited(field, changes) for field, changes in fields.items()]
         columns += [] if available is grown.available else [pl.Series("available", available)]
@@ -76,7 +78,32 @@ class LiveCatalogue:
                 articles.insert_column(articles.width, column)
         labels = _labels(articles) if LABEL_COLUMNS & fields.keys() else grown.labels
         matcher = grown.matcher.with_changes(articles, [column.name for column in columns])
-        return replace(grown, articles=articles, offered=offered, available=available, matcher=matcher, labels=labels)
+        edited = replace(grown, articles=articles, offered=offered, available=available, matcher=matcher, labels=labels)
+        return edited._with_corrections(corrections) if corrections else edited
+
+    def _with_corrections(self, edits: Mapping[str, Sequence[Edit]]) -> "LiveCatalogue":
+        view, articles = self.view, self.articles.with_columns(available=self.offered)
+        corrections = {field: dict(view.corrections.get(field, {})) for field in CORRECTIONS.values()}
+        for name, listed in edits.items():
+            field, values = CORRECTIONS[name], {}
+            for edit, stands in zip(listed, standing(self.shop, name, listed), strict=True):
+                if (row := view.rows.get(edit.article_id)) is None:
+                    continue
+                if stands:
+                    corrections[field][edit.article_id] = edit.value
+                    values[row] = None if edit.value == NONE else edit.value
+                elif corrections[field].pop(edit.article_id, None):
+                    arrival = view.arrivals.get(edit.article_id)
+                    values[row] = arrival.fields.get(field) if arrival else self.unedited[field][row]
+            if values:
+                column = (
+                    articles[field].clone().scatter(list(values), pl.Series(list(values.values()), dtype=pl.String))
+                )
+                articles = articles.with_columns(column)
+        if (corrections := {field: values for field, values in corrections.items() if values}) == view.corrections:
+            return self
+        view = ReleaseView(self.release, view.arrivals, self.shop, corrections)
+        return self._indexed(Stock(view, self.stock.variants.in_stock.copy()), self.shop, self.unedited, articles)
 
     def _availability(self, of_articles: Sequence[Edit], of_variants: Sequence[Edit]) -> tuple[Array, Array]:
         """`offered` and `available` after these edits. Each is copied only if it changes."""
@@ -109,7 +136,7 @@ class LiveCatalogue:
         if not arrivals:
             return self
         new = {edit.article_id: arrivals[edit.article_id] for edit in places if edit.article_id in arrivals}
-        view = ReleaseView(self.release, view.arrivals | new | arrivals, self.shop)
+        view = ReleaseView(self.release, view.arrivals | new | arrivals, self.shop, view.corrections)
         rows = pl.DataFrame({"article_id": pl.Series(view.ids[len(self.view.ids) :], dtype=pl.String)})
         rows = rows.with_columns(available=False)
         tables = (self.unedited, self.articles.with_columns(available=self.offered))

@@ -1,4 +1,4 @@
-"""One query's searches of Milvus, with the articles that have arrived since the release was built."""
+"""One query's searches of Milvus, with the articles that were added or corrected since the release was built."""
 
 import numpy as np
 
@@ -25,7 +25,8 @@ class IndexSearch:
     def rows(self, field: str, queries: Array, slot: int, audience: int, k: int) -> Array:
         """In order: the index's `k` for each query, and all that it does not hold."""
         suiting = np.flatnonzero(self.view.catalogue.suiting(audience, slot))
-        indexed = int(np.searchsorted(suiting, self.view.release.articles.height))
+        changed = self.view.changed
+        indexed = int((~changed[suiting]).sum())
         if self.failed or not indexed:
             return suiting
         try:
@@ -36,5 +37,6 @@ class IndexSearch:
         if found.max() < 0:
             self.failed = self.upkeep.down = True
             return suiting
+        found = np.where(changed[found], -1, found)
         self.short |= bool((found[:, : min(k, indexed)] < 0).any())
-        return np.concatenate([np.unique(found[found >= 0]), suiting[indexed:]])
+        return np.union1d(found[found >= 0], suiting[changed[suiting]])

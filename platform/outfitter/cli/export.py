@@ -9,7 +9,7 @@ from typer import Option
 from outfitter.cli.options import DEFAULT_HOME, STYLE, HomePath, K, Out, example, open_home
 from outfitter.names import DEFAULT_K, ComplementMethod, Distance, PersonalMethod, Slot
 
-commands = typer.Typer(name="export", help="Write lists for everyone to a CSV file.", **STYLE)
+commands = typer.Typer(name="export", help="Write lists for everyone, or the catalogue, to a CSV file.", **STYLE)
 Sizes = Annotated[list[str] | None, Option("--size", help="Keep what is in stock in this size. Repeatable.")]
 
 
@@ -49,3 +49,11 @@ def complements(
 
     written = export_complements(open_home(home), out, k, method, of, slot, diversity, sizes or ())
     typer.echo(f"Wrote {written:,} lists to {out}")
+
+
+@commands.command(**example("export articles --out articles.csv"))
+def articles(out: Out, home: HomePath = DEFAULT_HOME) -> None:
+    """Each article's slot and audience, and how they were decided."""
+    from outfitter.catalogue.decisions import export_articles
+
+    typer.echo(f"Wrote {export_articles(open_home(home), out):,} articles to {out}")

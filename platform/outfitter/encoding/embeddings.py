@@ -1,5 +1,6 @@
 """What the encoders see in a shop."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -47,7 +48,8 @@ def descriptions(articles: pl.DataFrame) -> pl.Series:
     return articles.select(pl.coalesce("detail_desc", "prod_name")).to_series()
 
 
-def embed(shop: Shop, workers: Workers) -> Embeddings:
+def embed(shop: Shop, workers: Workers, also: Sequence[Task] = ()) -> Embeddings:
+    """The same job fills the caches of the tasks in `also`."""
     encoders = shop.settings.encoders
     images, texts = shop.articles["image"].to_list(), descriptions(shop.articles).to_list()
     text_keys = pl.Series([text and digest(text.encode()) for text in texts], dtype=pl.String)
@@ -57,7 +59,7 @@ def embed(shop: Shop, workers: Workers) -> Embeddings:
         photo_task(encoders, _by_key(photo_keys, shop.photos)),
         text_task(encoders, _by_key(text_keys, texts)),
     )
-    fill_caches(tasks, workers)
+    fill_caches([*tasks, *also], workers)
     pictures, photos, words = map(_results, tasks, (picture_keys, photo_keys, text_keys))
 
     worn = photos.with_row_index("photo").filter(pl.col("slots").list.len() > 0, pl.col("key").is_first_distinct())

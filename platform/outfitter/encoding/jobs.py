@@ -23,6 +23,7 @@ from outfitter.runtime.workers import Workers
 from outfitter.settings import Encoders
 from outfitter_models.arrays import Array, spans
 from outfitter_models.text.encoders import TextEncoder
+from outfitter_models.vision import zero_shot
 from outfitter_models.vision.encoders import CPU, PictureEncoder, batch_size, prefetched
 from outfitter_models.vision.parser import PHOTO_SIDE, Parser, at_most_photo_size, garments_in
 from outfitter_models.vision.parser_networks import Head
@@ -67,6 +68,10 @@ def photo_task(encoders: Encoders, paths: Inputs) -> Task:
         head = digest(b"".join(weights.numpy().tobytes() for weights in load_head(encoders).state_dict().values()))
     cache = Cache.of("photos", head, encoders.picture, encoders.picture_size)
     return Task("photos", encoders.picture, cache, partial(_encode_photos, encoders), paths)
+
+
+def zero_shot_task(paths: Inputs) -> Task:
+    return Task("pictures to label", zero_shot.MODEL, Cache.of("zero-shot", zero_shot.MODEL), _encode_zero_shot, paths)
 
 
 def load_head(encoders: Encoders) -> Head:
@@ -156,6 +161,12 @@ def _encode_pictures(encoders: Encoders, device: torch.device, batches: Sequence
     encoder = PictureEncoder(encoders.picture, encoders.picture_size, device)
     for pictures, problems in _decoded(batches, max(encoder.size), encoder.prepare):
         yield _results(problems, encoder.encode(pictures) if pictures else [], [[]] * len(pictures))
+
+
+def _encode_zero_shot(device: torch.device, batches: Sequence[Inputs]) -> Iterator[pl.DataFrame]:
+    tower = zero_shot.PictureTower(device)
+    for pictures, problems in _decoded(batches, zero_shot.SIDE, tower.prepare):
+        yield _results(problems, tower.encode(pictures) if pictures else [], [[]] * len(pictures))
 
 
 def _encode_photos(encoders: Encoders, device: torch.device, batches: Sequence[Inputs]) -> Iterator[pl.DataFrame]:

@@ -4,7 +4,6 @@ import json
 from pathlib import Path
 from typing import Any
 
-from outfitter.encoding.embeddings import embed
 from outfitter.errors import OutfitterError
 from outfitter.evaluation.audiences import AudienceEvaluation
 from outfitter.evaluation.complements import ComplementEvaluation
@@ -15,6 +14,7 @@ from outfitter.evaluation.report import render
 from outfitter.evaluation.tables import summary
 from outfitter.files import write_text
 from outfitter.home import Home
+from outfitter.labelling.build import embed_and_label
 from outfitter.progress import step
 from outfitter.runtime.workers import InProcess
 from outfitter.shop import day_of, read_shop
@@ -32,7 +32,7 @@ def evaluate(folder: Path, plan: Plan, home: Home, out: Path) -> tuple[dict[str,
     shop = read_shop(folder)
     periods = plan.periods(shop) if shop.days else []
     with step("Encoding pictures and descriptions"):
-        embeddings = embed(shop, InProcess())
+        shop, embeddings, _ = embed_and_label(shop, InProcess())
     personal, audiences = PersonalEvaluation(shop, plan), AudienceEvaluation(plan)
     baskets, outfits = ComplementEvaluation(plan), ComplementEvaluation(plan)
     own = OwnFeatures(OnlineStore(home).feast if home.feature_repo.exists() else None)

@@ -202,7 +202,7 @@ def _pair_scores(model: Model, state: ShopState, method: str, articles: Array, t
             scores[positions] = complements.compatibility(queries, TOP, tops[positions])
         else:
             rows, place = np.unique(tops[positions], return_inverse=True)
-            everything = ComplementBaselines(*state, complements).scores(method, queries, TOP, rows)
+            everything = ComplementBaselines(*state[:3], complements).scores(method, queries, TOP, rows)
             scores[positions] = np.take_along_axis(everything, place, 1)
     return scores
 

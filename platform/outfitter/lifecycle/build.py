@@ -10,10 +10,11 @@ import polars as pl
 
 from outfitter.catalogue.cache import CatalogueCache
 from outfitter.catalogue.index_upkeep import fill_index
-from outfitter.encoding.embeddings import Embeddings, embed
+from outfitter.encoding.embeddings import Embeddings
 from outfitter.errors import OutfitterError
 from outfitter.files import storing
 from outfitter.home import Home
+from outfitter.labelling.build import embed_and_label
 from outfitter.lifecycle import notes, renewal
 from outfitter.lifecycle.comparison import against_live
 from outfitter.lifecycle.gates import check_follows
@@ -32,9 +33,9 @@ from outfitter.stores.feast.applying import last_applied
 from outfitter.stores.feast.own_features import OwnFeatures
 from outfitter.stores.feast.snapshots import SnapshotWriter
 from outfitter.stores.index import Index, milvus_uri
-from outfitter.stores.journal.live_changes import with_events, without_erased
+from outfitter.stores.journal.live_changes import corrections_of, with_events, without_erased
 from outfitter.stores.journal.upgrade import upgrade_home
-from outfitter.stores.shop_catalogue import save_features, save_vectors
+from outfitter.stores.shop_catalogue import save_decisions, save_features, save_vectors
 from outfitter.stores.shop_variants import with_keys
 from outfitter.training.data import TrainingData
 from outfitter.training.fitting import fit
@@ -80,7 +81,8 @@ def _make_release(home: Home, files: Shop, shop: Shop, horizon: int | None, runn
     """`shop` is `files` with the journal's events. The tables and snapshots go to the scratch folder."""
     own, horizon = OwnFeatures(store.OnlineStore(home).feast), horizon or default_horizon(len(shop.days))
     with step("Encoding pictures and descriptions"):
-        embeddings = embed(shop, runner)
+        shop, embeddings, decisions = embed_and_label(unlabelled := shop, runner, corrections_of(shop, home))
+    files = shop if files is unlabelled else replace(files, articles=shop.articles)
 
     training = renewal.training_on(shop, own, horizon)
     kept = None if refit else renewal.still_good(home, training)
@@ -101,6 +103,7 @@ def _make_release(home: Home, files: Shop, shop: Shop, horizon: int | None, runn
         sales = own.sales_at(snapshots.write_present(state.market), shop.articles["article_id"], shop.now)
         state.market.features[:, : sales.shape[1]] = sales
         _save_tables(home, files, traits, embeddings)
+        save_decisions(home.scratch / "shop" / "tables", decisions)
         if names := last_applied(home).attributes:
             save_features(home.scratch / "shop" / "tables", own.article_attributes(files.articles, names, shop.now))
         manifest = Manifest(

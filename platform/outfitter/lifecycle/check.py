@@ -4,13 +4,14 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+from outfitter.labelling.catalogue import label_by_words
 from outfitter.lifecycle import notes
 from outfitter.shop import day_of, read_shop
 from outfitter_models.vision.pictures import PictureError, open_picture
 
 
 def check_shop(folder: Path) -> dict[str, Any]:
-    shop = read_shop(folder)
+    shop = label_by_words(read_shop(folder))
     with ThreadPoolExecutor() as pool:
         problems = list(pool.map(_problem, [*shop.articles["image"].drop_nulls(), *shop.photos]))
 

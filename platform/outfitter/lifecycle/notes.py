@@ -49,7 +49,7 @@ def about_shop(shop: Shop) -> list[str]:
         notes.append("There are no pictures, so photo queries are off and likeness goes by text and attributes.")
     if not shop.articles["slot"].count():
         notes.append(
-            "No article has a slot, so complements are what is bought together. See [slots] in outfitter.toml."
+            "No article has a slot, so complements are what is bought together or alike. See [slots] in outfitter.toml."
         )
     return notes
 
@@ -80,14 +80,19 @@ def about_build(
     elif shop.days and summary.personal_model != "ranker":
         notes.append(f"The ranker lost to {summary.personal_model} in validation, so that is served instead.")
     if not summary.craft and shop.articles["slot"].count():
-        notes.append(
-            f"CRAFT was not trained: {summary.pairs} pairs are too few. Complements are what is bought together."
-        )
+        notes.append(f"CRAFT was not trained: {summary.pairs} pairs are too few. {_without_craft(shop)}")
     if summary.collapsed:
         notes.append(f"CRAFT collapsed: its samples have {summary.craft['spread']:.0%} of the real garments' spread.")
     if training.now != day_of(shop.now):
         notes.append(f"The model that was trained for {training.now} was kept. `--refit` trains a new one.")
     return notes + ([_about_comparison(comparison)] if comparison else [])
+
+
+def _without_craft(shop: Shop) -> str:
+    details = f"{'pictures, ' * bool(shop.articles['image'].count())}descriptions, attributes, colour, season and use"
+    if shop.sales.is_empty():
+        return f"With no sales, complements and outfits rest on product details alone: {details}."
+    return f"Complements are what is bought together, and then what matches by product details: {details}."
 
 
 def _about_comparison(found: "Comparison") -> str:

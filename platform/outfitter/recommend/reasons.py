@@ -6,6 +6,7 @@ from outfitter.catalogue.live import LiveCatalogue
 from outfitter.shop import day_of
 from outfitter_models.arrays import Array
 from outfitter_models.complements.sources import COMPLEMENT_SOURCES
+from outfitter_models.data.catalogue import IN_OUTFITS
 from outfitter_models.market.sales import LAST_WEEK
 from outfitter_models.personal.sources import SOURCE_NAMES, SOURCES
 
@@ -41,6 +42,12 @@ def for_customer(live: LiveCatalogue, article: int, sources: tuple[str, ...], ca
 def for_article(live: LiveCatalogue, article: int, sources: tuple[str, ...], label: str) -> str:
     reason = next((source.reason for source in BY_PRECEDENCE if source.name in sources), None)
     return reason.format(article=label) if reason else _in_general(live, article)
+
+
+def for_outfit(live: LiveCatalogue, article: int) -> str:
+    """Why a piece is in a look around `article`."""
+    learned = live.release.model.networks and IN_OUTFITS[live.view.catalogue.slot[article]]
+    return for_article(live, article, ("craft" if learned else "related",), live.labels[article])
 
 
 def _in_general(live: LiveCatalogue, article: int) -> str:

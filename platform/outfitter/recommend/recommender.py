@@ -149,12 +149,12 @@ class Recommender:
         options = options or checked(OutfitOptions, keywords)
         live = self.catalogues.servable(options.release)
         row = live.view.row(article_id)
-        article_id, label, looks = live.view.ids[row], live.labels[row], []
+        article_id, reason, looks = live.view.ids[row], reasons.for_outfit(live, row), []
         customer, (fit,), degraded = self._customers(live, [_known_as(options.customer_id)], options.size)
         allowed = usual.where_possible(live, _without_returns(_allowed(live, options), customer), fit)
         for pieces, score in self.services.search.outfits(live.release.name, article_id, allowed, options.k):
             items = [Item(article_id, round(score, 4), ["query"], "the article asked about")]
-            items += [Item(piece, round(score, 4), ["outfit"], f"goes with the {label}") for piece in pieces]
+            items += [Item(piece, round(score, 4), ["outfit"], reason) for piece in pieces]
             looks.append(Look(round(score, 4), describe(live, items) if options.details else items))
         return OutfitReply(looks, release=live.release.name, request_id=_request_id(), degraded=degraded)
 

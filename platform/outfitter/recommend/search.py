@@ -8,12 +8,11 @@ from outfitter.catalogue.release_view import ReleaseView
 from outfitter.catalogue.retrieval import IndexSearch
 from outfitter.releases.shortlists import LOOK_ALIKE, Question, Shortlist
 from outfitter_models.arrays import Array, best, unit
-from outfitter_models.complements.choice import find_complements
+from outfitter_models.complements.choice import find_complements, outfit_model
 from outfitter_models.complements.model import SHORTLIST
 from outfitter_models.complements.outfits import compose
 from outfitter_models.complements.signals import STALE_PENALTY
 from outfitter_models.complements.sources import FLAGS
-from outfitter_models.data.catalogue import NO_SLOT
 from outfitter_models.data.queries import Queries, queries_for
 
 # Cosines are stretched to the scale of the rankers' log-odds, on which boosts and diversity are set.
@@ -24,7 +23,7 @@ WARM_UP_ARTICLES = 200
 class Search:
     """Searches Milvus for the releases that `upkeep` has filled it with, and exactly, in memory, for all others.
 
-    Without `craft`, complements are what is bought together, which is quick enough for any process.
+    Without `craft`, complements go by sales and product details, which is quick enough for any process.
     """
 
     def __init__(self, catalogues: CatalogueCache, upkeep: IndexUpkeep | None = None, craft: bool = True) -> None:
@@ -48,7 +47,7 @@ class Search:
             model = view.complements if self.craft and not question.similar else None
             slot = query.slot if question.similar else question.slot
             ((rows, scores, sources),) = find_complements(
-                view.catalogue, view.market, model, query, slot, mask, k, question.seed, index
+                view.catalogue, view.market, model, view.state.themes, query, slot, mask, k, question.seed, index
             )
         exhaustive = len(rows) < size - 1 and not (index and index.short)
         degraded = ["index"] if index and index.failed else self.degraded()
@@ -57,9 +56,10 @@ class Search:
     def outfits(self, release: str, article_id: str, allowed: Array, count: int) -> list[tuple[list[str], float]]:
         view = self.catalogues.get(release).view
         query = _query(view, Question(release, False, article_id))
-        if view.complements is None or query.slot == NO_SLOT:
+        model = outfit_model(view.catalogue, view.market, view.complements, view.state.themes, query.slot)
+        if model is None:
             return []
-        looks = compose(view.complements, query, _fitted(allowed, view.catalogue.size), count)
+        looks = compose(model, query, _fitted(allowed, view.catalogue.size), count)
         return [([view.ids[row] for row in rows], score) for rows, score in looks]
 
     def degraded(self) -> list[str]:

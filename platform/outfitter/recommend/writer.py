@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
+from outfitter.catalogue.added_labels import AddedLabels
 from outfitter.catalogue.cache import CatalogueCache
 from outfitter.catalogue.live import LiveCatalogue
 from outfitter.encoding.cache import digest
@@ -60,6 +61,7 @@ class Writer:
         self.eraser = Eraser(self.home, self.events)
         self.behind_since: float | None = None
         self.next_refill = 0.0
+        self._labels: AddedLabels | None = None
 
     def record(self, events: Sequence[Event | dict[str, Any]]) -> Receipt:
         """Events for articles that are not in the catalogue yet are kept, and count once it lists them."""
@@ -106,6 +108,10 @@ class Writer:
             raise OutfitterError("picture is not base64") from error
         fields = _fields(article)
         vectors = self.photos.encode_article(live.release.name, picture, article.detail_desc or article.prod_name)
+        if not self._labels or self._labels.release is not live.release:
+            self._labels = AddedLabels(live.release)
+        inferred, decisions = self._labels.infer(fields, vectors)
+        fields |= inferred
         if picture:
             with storing("The picture"), replacing(path := self.home.added_pictures / digest(picture)) as scratch:
                 scratch.write_bytes(picture)
@@ -115,7 +121,7 @@ class Writer:
             cleared = [
                 Edit(article_id, field) for field in live.articles.columns if field not in (*fields, "available")
             ]
-            self.catalogues.edits.commit([*cleared, *edits.addition(article_id, fields, vectors)])
+            self.catalogues.edits.commit([*cleared, *edits.addition(article_id, fields, vectors, decisions)])
         return article_id not in live.view.rows
 
     def customers_behind(self) -> int:

@@ -14,6 +14,7 @@ from outfitter_models.arrays import Array
 from outfitter_models.complements.model import Complements
 from outfitter_models.content.space import ContentSpace
 from outfitter_models.data.catalogue import Catalogue
+from outfitter_models.data.themes import Themes
 from outfitter_models.market.state import Market
 from outfitter_models.personal.model import Personal
 from outfitter_models.personal.signals import feature_names
@@ -72,6 +73,7 @@ class ShopState(NamedTuple):
     catalogue: Catalogue
     market: Market
     pairings: sparse.csr_array
+    themes: Themes | None = None  # Format 1 has none.
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ from outfitter.settings import Settings
 from outfitter_models.arrays import Array
 from outfitter_models.content.space import ContentSpace
 from outfitter_models.data.catalogue import Catalogue
+from outfitter_models.data.themes import Themes
 from outfitter_models.market.state import Market
 from outfitter_models.ranking.ranker import Ranker
 
@@ -100,6 +101,7 @@ class Release:
         folder.mkdir(parents=True)
         parts = {"space": model.space, "ranker": model.ranker, "blend": model.blend, "rated": model.rated}
         parts |= {"catalogue": state.catalogue, "market": state.market}
+        parts |= {"themes": state.themes} if state.themes else {}
         parts |= {"prepared": self.prepared} if self.prepared else {}
         np.savez(folder / "arrays.npz", **dict(_flattened(parts)))  # type: ignore[arg-type]
         np.savez(folder / "networks.npz", **model.networks)  # type: ignore[arg-type]
@@ -129,7 +131,8 @@ class Release:
             )
         catalogue, market = _rebuilt(Catalogue, "catalogue", arrays), _rebuilt(Market, "market", arrays)
         prepared = _rebuilt(Prepared, "prepared", arrays) if "prepared.asked" in arrays else None
-        state = ShopState(catalogue, market, sparse.load_npz(folder / "pairings.npz"))
+        themes = _rebuilt(Themes, "themes", arrays) if "themes.warmth" in arrays else None
+        state = ShopState(catalogue, market, sparse.load_npz(folder / "pairings.npz"), themes)
         return cls(manifest, model, state, pl.read_parquet(folder / "articles.parquet", glob=False), prepared)
 
 

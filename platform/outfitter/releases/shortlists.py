@@ -63,12 +63,13 @@ class Prepared(NamedTuple):
                 table[positions, : found.shape[1]] = found
         return cls(asked, slots, *tables)
 
-    def after_arrivals(self, catalogue: Catalogue, first_added: int) -> "Prepared":
-        """Without the lists that an article added since the build could join."""
+    def after_changes(self, catalogue: Catalogue, changed: Array) -> "Prepared":
+        """Without the lists that an article in the mask `changed` is the query of, is in, or could join."""
         slots = self.slot.copy()
+        slots[changed[self.asked] | np.append(changed, False)[self.article].any(axis=1)] = NO_SLOT
         for positions, queries in queries_for(catalogue, self.asked):
             partner = usual_partner(catalogue, queries.slot, queries.audience)
-            if catalogue.suiting(queries.audience, partner)[first_added:].any():
+            if catalogue.suiting(queries.audience, partner)[changed].any():
                 slots[positions] = NO_SLOT
         return self._replace(slot=slots)
 

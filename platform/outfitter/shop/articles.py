@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
-from outfitter.names import AUDIENCES, SLOTS
+from outfitter.names import AUDIENCES, NONE, SLOTS
 from outfitter.settings import Settings
 from outfitter.shop import hm, values
 from outfitter.shop.clean import ARTICLE_COLUMNS
@@ -29,7 +29,7 @@ def clean_articles(
         table.mapped("article_id", values.without_fraction),
         *(table.text(name).cast(pl.String) for name in ("product_code", "prod_name")),
         table.mapped("detail_desc", values.prose),
-        labels(table, "slot", SLOTS, settings.slots, hm.SLOTS, remarks),
+        labels(table, "slot", (*SLOTS, NONE), settings.slots, hm.SLOTS, remarks),
         labels(table, "audience", AUDIENCES, settings.audiences, hm.AUDIENCES, remarks),
         prices.read(table),
         values.availability(table, "available").fill_null(True),

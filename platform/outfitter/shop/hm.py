@@ -1,6 +1,6 @@
 """H&M's categories, in the form that `outfitter.toml` gives any shop's. The first column that matches decides."""
 
-from outfitter.names import Audience, Slot
+from outfitter.names import NONE, Audience, Slot
 
 SLOTS: dict[str, dict[Slot, list[str]]] = {
     "product_type_name": {
@@ -12,8 +12,18 @@ SLOTS: dict[str, dict[Slot, list[str]]] = {
         "outerwear": ["Blazer", "Coat", "Jacket", "Outdoor Waistcoat", "Tailored Waistcoat"],
         "dress": ["Dress", "Dungarees", "Jumpsuit/Playsuit"],
         "bag": ["Bag"],
+        "nightwear": ["Robe"],
+        NONE: ["Dog wear", "Giftbox", "Soft Toys", "Waterbottle"],
     },
-    "product_group_name": {"shoes": ["Shoes"], "bag": ["Bags"]},
+    "product_group_name": {
+        "shoes": ["Shoes"],
+        "bag": ["Bags"],
+        "accessory": ["Accessories"],
+        "swimwear": ["Swimwear"],
+        "underwear": ["Underwear", "Socks & Tights"],
+        "nightwear": ["Nightwear", "Underwear/nightwear"],
+        NONE: ["Cosmetic", "Fun", "Furniture", "Garment and Shoe care", "Interior textile", "Stationery"],
+    },
 }
 
 AUDIENCES: dict[str, dict[Audience, list[str]]] = {

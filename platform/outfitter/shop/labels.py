@@ -33,7 +33,7 @@ def labels(
             f"is not one of {', '.join(names)}. Map it under [{column}s.{column}] in outfitter.toml.",
         )
     found = [_by_category(table, source, f"[{column}s.{source}]", mapping[source], remarks) for source in mapping]
-    # A shop that labels its own articles may leave some blank on purpose.
+    # A shop that labels its own articles is not H&M, whatever its columns are called.
     if not mapping and own.is_null().all():
         found = [_by_value(table, source, categories) for source, categories in built_in.items()]
     return pl.select(pl.coalesce(own, *found).alias(column)).to_series()

@@ -1,6 +1,6 @@
 """The catalogue in the shop's latest files. Its prices and availability hold whichever release answers."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,6 +14,8 @@ from outfitter_models.arrays import Array
 
 # The one field that a variant has to itself. The file gives a count, and an edit says whether any is left.
 STOCK = "__stock"
+# The journal's fields for correcting a label. The file's value is what it states, whatever a build inferred.
+CORRECTIONS = {"__slot": "slot", "__audience": "audience"}
 VECTORS = pl.Schema({"article_id": pl.String, "picture": pl.Binary, "text": pl.Binary})
 
 
@@ -24,18 +26,24 @@ class Arrival(NamedTuple):
     encoders: str
     picture: bytes
     text: bytes
+    decisions: Mapping[str, Any] = {}  # How its slot and audience were inferred, if it was added while serving.
 
 
 class ShopCatalogue:
     """Here `available` says whether an article is offered at all. One that has only run out still is."""
 
     def __init__(
-        self, articles: pl.DataFrame, variants: ShopVariants, settings: Settings, vectors: pl.DataFrame
+        self,
+        articles: pl.DataFrame,
+        variants: ShopVariants,
+        settings: Settings,
+        vectors: pl.DataFrame,
+        decisions: pl.DataFrame,
     ) -> None:
         run_out = np.zeros(articles.height, bool)
         run_out[variants.article], run_out[variants.article[variants.stock > 0]] = True, False
         self.articles = articles.with_columns(pl.col("available") | pl.Series(run_out))
-        self.variants, self.settings, self.vectors = variants, settings, vectors
+        self.variants, self.settings, self.vectors, self.decisions = variants, settings, vectors, decisions
         self.rows = {article_id: row for row, article_id in enumerate(articles["article_id"].to_list())}
 
     @classmethod
@@ -46,7 +54,10 @@ class ShopCatalogue:
             articles = articles.join(pl.read_parquet(features, glob=False), "article_id", "left", maintain_order="left")
         has_vectors = (path := tables / "vectors.parquet").exists()
         vectors = pl.read_parquet(path, glob=False) if has_vectors else pl.DataFrame(schema=VECTORS)
-        return cls(articles, ShopVariants.load(tables), saved_settings(tables), vectors)
+        # Format 1 inferred nothing.
+        stated = articles.select("article_id", pl.col(*CORRECTIONS.values()).name.suffix("_stated"))
+        decisions = pl.read_parquet(path, glob=False) if (path := tables / "decisions.parquet").exists() else stated
+        return cls(articles, ShopVariants.load(tables), saved_settings(tables), vectors, decisions)
 
     def values(self, field: str, article_ids: Sequence[str]) -> list[Any]:
         """What the file says. Of an article or field that it lacks, it says nothing, or "available"."""
@@ -54,9 +65,12 @@ class ShopCatalogue:
             return [
                 self.variants.stock.item(row) if row >= 0 else None for row in self.variants.rows(article_ids).tolist()
             ]
-        if field not in self.articles:
+        table, field = (
+            (self.decisions, f"{CORRECTIONS[field]}_stated") if field in CORRECTIONS else (self.articles, field)
+        )
+        if field not in table:
             return [None] * len(article_ids)
-        found = self.articles[field].gather(pl.Series(list(map(self.rows.get, article_ids)), dtype=pl.UInt32)).to_list()
+        found = table[field].gather(pl.Series(list(map(self.rows.get, article_ids)), dtype=pl.UInt32)).to_list()
         return [value is not False for value in found] if field == "available" else found
 
     def arrivals_since(self, known: pl.Series) -> dict[str, Arrival]:
@@ -68,6 +82,11 @@ class ShopCatalogue:
             article_id: Arrival(fields, encoders, picture or b"", text or b"")
             for fields, (article_id, picture, text) in zip(new.iter_rows(named=True), vectors.iter_rows(), strict=True)
         }
+
+
+def save_decisions(tables: Path, decisions: pl.DataFrame) -> None:
+    """What the files stated of each article's slot and audience, and how the build decided them."""
+    decisions.write_parquet(tables / "decisions.parquet")
 
 
 def save_features(tables: Path, features: pl.DataFrame) -> None:

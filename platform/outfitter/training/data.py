@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from outfitter.encoding.embeddings import Embeddings
+from outfitter.labelling.themes import themes_of
 from outfitter.releases.conversion import basket_pairs, baskets_of, catalogue_of, customers_of, outfit_pairs
 from outfitter.releases.model import Model, ShopState, ranker_features
 from outfitter.releases.vocabulary import Vocabulary
@@ -19,6 +20,7 @@ from outfitter_models.craft.networks import Networks
 from outfitter_models.craft.pairs import Garments, Pairs
 from outfitter_models.data.catalogue import LINKS, UNDATED, Catalogue
 from outfitter_models.data.history import Customers
+from outfitter_models.data.themes import Themes
 from outfitter_models.market.state import Market, market_on
 from outfitter_models.personal.sources import LINK_FINDERS
 
@@ -58,6 +60,10 @@ class TrainingData:
     def catalogue(self) -> Catalogue:
         embeddings = self.embeddings
         return catalogue_of(self.shop.articles, embeddings.pictures, embeddings.texts, self.vocabulary, self.space)
+
+    @cached_property
+    def themes(self) -> Themes:
+        return themes_of(self.shop.articles)
 
     @cached_property
     def everyone(self) -> Customers:
@@ -103,6 +109,5 @@ class TrainingData:
         )
 
     def state(self, day: int, networks: Networks | None) -> ShopState:
-        return ShopState(
-            self.catalogue, self.market(day, networks), pairings_of(self.pairs.before(day), self.catalogue.size)
-        )
+        pairings = pairings_of(self.pairs.before(day), self.catalogue.size)
+        return ShopState(self.catalogue, self.market(day, networks), pairings, self.themes)

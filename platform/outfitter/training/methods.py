@@ -110,10 +110,12 @@ def complement_lists(
     for positions, queries in queries_for(catalogue, articles):
         partner = slot_to_search(catalogue, queries, slot)
         if method == "outfitter" or partner is None:
-            shortlists = find_complements(catalogue, state.market, complements, queries, partner, allowed, k)
+            shortlists = find_complements(catalogue, state.market, complements, state.themes, queries, slot, allowed, k)
             found = [(rows, scores) for rows, scores, _ in shortlists]
         else:
-            ranked = ComplementBaselines(*state, complements).ranked(method, queries, partner, allowed, k)
+            ranked = ComplementBaselines(catalogue, state.market, state.pairings, complements).ranked(
+                method, queries, partner, allowed, k
+            )
             found = list(zip(*ranked, strict=True))
         for position, query, (rows, scores) in zip(positions, queries.article, found, strict=True):
             usable = (rows >= 0) & (rows != query)

@@ -1,5 +1,5 @@
 // Everything from the server enters the page as text nodes or properties, never as markup.
-const SLOTS = ["top", "bottom", "outerwear", "dress", "shoes", "bag"];
+const SLOTS = ["top", "bottom", "outerwear", "dress", "shoes", "bag", "accessory", "swimwear", "underwear", "nightwear"];
 const main = document.querySelector("main");
 const keyForm = document.querySelector("#key");
 const pictures = new Map();

@@ -13,10 +13,10 @@ from outfitter.shop import Shop
 from outfitter.shop.clean import SALES_SCHEMA, renumbered
 from outfitter.shop.variants import Sellables
 from outfitter.stores import erasure, shop_folders
-from outfitter.stores.journal.edits import retirements
+from outfitter.stores.journal.edits import by_field, retirements
 from outfitter.stores.journal.opening import open_edits, open_events
 from outfitter.stores.merging import unfiled
-from outfitter.stores.shop_catalogue import ShopCatalogue
+from outfitter.stores.shop_catalogue import CORRECTIONS, ShopCatalogue
 from outfitter_models.arrays import offsets_of
 from outfitter_models.data.history import ENTRY, Histories
 
@@ -87,6 +87,19 @@ def _unfiled(events: pl.DataFrame, filed: pl.DataFrame) -> pl.Series:
         entries[name] = both[name].to_numpy()[order]
     left[order] = unfiled(Histories(offsets_of(np.bincount(customer)), entries))
     return pl.Series(left[: events.height])
+
+
+def corrections_of(shop: Shop, home: Home) -> dict[str, dict[str, str]]:
+    """By field and article id, the corrected slots and audiences that the shop's files have not since changed."""
+    if not (edits := [edit for edit in open_edits(home).standing() if edit.field in CORRECTIONS]):
+        return {}
+    with shop_folders.reading(home) as folder:
+        overtaken = {(edit.article_id, edit.field) for edit in retirements(ShopCatalogue.load(folder), edits)}
+    found = {}
+    for name, listed in by_field(edit for edit in edits if (edit.article_id, edit.field) not in overtaken).items():
+        stated = dict(shop.articles.select("article_id", field := CORRECTIONS[name]).iter_rows())
+        found[field] = {edit.article_id: edit.value for edit in listed if edit.was == stated.get(edit.article_id)}
+    return found
 
 
 def retire_edits(home: Home) -> None:

@@ -66,4 +66,4 @@ def _edits(published: Path) -> Iterator[Edit]:
             yield edit
     for edit in edits:
         if edit.field == ADDED:
-            yield from addition(edit.article_id, fields[edit.article_id], edit.value)
+            yield from addition(edit.article_id, fields[edit.article_id], edit.value, decisions={})

@@ -1,0 +1,1 @@
+"""Inferring the slots and audiences that a shop does not state."""

@@ -1,0 +1,51 @@
+"""A shop with no sales, outfits or slots. Its words are in attributes, so that it needs no text encoder."""
+
+import pytest
+
+from outfitter import Recommender
+from outfitter.home import Home
+from outfitter.lifecycle.build import build
+from support import write_shop
+
+ARTICLES = """article_id,product_code,category,material,colour
+wool-skirt,1,Women > Skirts,wool winter,grey
+gym-shorts,2,Women > Gym > Running shorts,wicking,black
+sweater-red,3,Women > Sweaters,wool winter,red
+sweater-blue,3,Women > Sweaters,wool winter,blue
+sweater-green,3,Women > Sweaters,wool winter,green
+cardigan,4,Women > Cardigans,cashmere,cream
+gym-tank,5,Women > Gym > Tanks,wicking,pink
+his-sweater,6,Men > Sweaters,wool winter,grey
+boots,7,Women > Boots,shearling winter,brown
+runners,8,Women > Gym > Running shoes,mesh,white
+scarf,9,Women > Scarves,wool winter,grey
+bikini,10,Women > Swimwear > Tops,nylon,red
+mat,11,Gear > Yoga mats,foam,blue
+"""
+
+
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("new")
+    manifest = build(write_shop(folder / "shop", articles=ARTICLES), home := Home(folder / "home"))
+    assert any("rest on product details alone" in note for note in manifest.notes)
+    return Recommender(home)
+
+
+def test_complements_share_season_and_use_and_say_so(shop):
+    warm, sporty = (shop.complements(name).items for name in ("wool-skirt", "gym-shorts"))
+    assert [item.article_id.partition("-")[0] for item in warm[:2]] == ["sweater", "cardigan"]
+    assert "his-sweater" not in {item.article_id for item in warm}
+    assert warm[0].reason == "for the same season as the bottom, going by product details"
+    assert (sporty[0].article_id, sporty[0].sources) == ("gym-tank", ["related", "same-use"])
+
+
+def test_outfits_are_whole_and_leave_out_swimwear_and_what_is_not_worn(shop):
+    def first_look(name):
+        return [item.article_id.partition("-")[0] for item in shop.outfits(name).outfits[0].items[1:]]
+
+    assert first_look("wool-skirt") == ["sweater", "boots", "scarf"]
+    assert first_look("gym-tank")[:2] == ["gym", "runners"]
+    assert first_look("bikini")[1:] == ["scarf"]
+    assert shop.outfits("mat").outfits == []
+    assert shop.outfits("boots").outfits[0].items[1].reason == "matches the shoes, going by product details"
