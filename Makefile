@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test quick lint
+.PHONY: install demo test quick lint
+
+install: .venv/installed
 
 demo: .venv/installed
 	$(BIN)/outfitter demo

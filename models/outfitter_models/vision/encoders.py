@@ -20,7 +20,7 @@ CPU = torch.device("cpu")
 
 
 def fastest_dtype(device: torch.device) -> torch.dtype:
-    """bf16 where the hardware has it; emulated, it is slower than fp32."""
+    """bf16 where the hardware has it; emulated, it is slower than fp32. int8 is faster, but cosines fall to 0.92."""
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
@@ -54,6 +54,7 @@ class Backbone:
         self.size, self.device, self.dtype = size, device, fastest_dtype(device)
         self.model = model.eval().to(device, self.dtype, memory_format=torch.channels_last)
         self.mean, self.std = (255 * torch.tensor(config[key], device=device) for key in ("mean", "std"))
+        # Prepacked weights would be a tenth faster, but need PyTorch's private operators.
         self.model.requires_grad_(False)
         # On a processor, PyTorch's fused attention is slower in bf16 than the two products that it replaces.
         if device.type == "cpu" and self.dtype == torch.bfloat16:
