@@ -15,7 +15,7 @@ from outfitter.catalogue.cache import CatalogueCache
 from outfitter.catalogue.index_upkeep import IndexUpkeep, fill_index, index_vectors
 from outfitter.catalogue.retrieval import IndexSearch
 from outfitter.recommend.search import Search
-from outfitter.releases.shortlists import Question
+from outfitter.releases.shortlists import Prepared, Question
 from outfitter.runtime.milvus_lite import milvus_lite
 from outfitter.runtime.ports import free_port
 from outfitter.stores.index import Index, milvus_uri
@@ -142,8 +142,9 @@ def test_corrected_articles_move_though_the_index_has_them_under_their_old_slots
     found = IndexSearch(upkeep, now).rows("content", now.catalogue.content[[dropped]], TOP, WOMEN, 3)
     assert (view.row(moved) in found, dropped in found) == (True, False)
     assert dropped not in Search(catalogues, upkeep).shortlist(question).rows
-    assert view.prepared.answer(question, view.row(asked))
-    assert now.prepared.answer(question, view.row(asked)) is None
+    prepared = Prepared.by(view.complements)
+    assert prepared.answer(question, view.row(asked))
+    assert prepared.after_changes(now.catalogue, now.changed).answer(question, view.row(asked)) is None
 
 
 @pytest.mark.cluster
@@ -153,4 +154,4 @@ def test_all_this_holds_on_a_milvus_server():
         lacking("milvus")
     command = [*without_network(), sys.executable, "-m", "pytest", "-q", "-m", "not cluster", __file__]
     done = subprocess.run(command, env=os.environ | {ON_SERVER: "1"}, capture_output=True, text=True, timeout=600)
-    assert "7 passed" in done.stdout, done.stdout
+    assert done.returncode == 0, done.stdout

@@ -165,7 +165,7 @@ def test_hm_categories_are_built_in(tmp_path):
         ("bottom", "women"),
         ("top", "children"),
         ("shoes", "men"),
-        (None, "women"),
+        ("underwear", "women"),
     ]
 
 
