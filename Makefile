@@ -9,10 +9,10 @@ demo: .venv/installed
 	$(BIN)/outfitter demo
 
 test: .venv/installed
-	$(BIN)/pytest
+	$(BIN)/pytest -n 2
 
 quick: .venv/installed
-	$(BIN)/pytest -m "not cluster"
+	$(BIN)/pytest -n 2 -m "not cluster"
 
 lint: .venv/installed
 	$(BIN)/ruff check .

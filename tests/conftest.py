@@ -5,6 +5,8 @@ from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+# Threads that spin while they wait would take the other test process's core.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -17,11 +19,18 @@ def own_environment(tmp_path_factory):
         yield
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
+    """Tests that share costly fixtures run in one process. Those of the built sample shop take longest, so go first."""
+
+    def group(item):
+        return "built" if "built" in item.fixturenames else item.path.parent.name
+
     for item in items:
+        item.add_marker(pytest.mark.xdist_group(group(item)))
         if item.path.parent.name == "cluster":
             item.add_marker(pytest.mark.cluster)
-    items.sort(key=lambda item: item.path.parent.name == "cluster")
+    items.sort(key=lambda item: (group(item) != "built", group(item) != "cluster"))
 
 
 @pytest.fixture(scope="session")

@@ -29,6 +29,8 @@ REPLICA_SETTINGS = {
     "RAY_worker_niceness": "0",
     # Bodies and replies pass between replicas whole, and Ray's limit is 4 MiB.
     "RAY_SERVE_REPLICA_GRPC_MAX_MESSAGE_LENGTH": str(2**30),
+    # Feast takes over a second to add type checks to its classes. Replicas read definitions that `apply` has checked.
+    "TYPEGUARD_DISABLE": "1",
 }
 
 

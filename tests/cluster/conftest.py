@@ -62,5 +62,5 @@ def production(built, tmp_path_factory):
 
 
 @pytest.fixture(params=["embedded", "production"])
-def server(request):
+def server(request, built):
     return request.getfixturevalue(request.param)

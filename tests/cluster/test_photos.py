@@ -10,12 +10,14 @@ from outfitter.sample.drawing import BACKDROP, COLOURS, draw
 from outfitter.shop import read_shop
 from outfitter.training.data import TrainingData
 from outfitter_models.data.catalogue import BOTTOM, TOP
+from outfitter_models.vision import parser_training
 from support import write_shop
 
 PEOPLE = 10
 
 
-def test_a_trained_head_parses_photos_and_mines_their_pairs(tmp_path):
+def test_a_trained_head_parses_photos_and_mines_their_pairs(tmp_path, monkeypatch):
+    monkeypatch.setattr(parser_training, "ADAPTING_SHARE", 0.075)
     shop = write_shop(tmp_path / "shop", articles="article_id\n1\n", toml='[encoders]\nparser = "head.npz"\n')
     for folder in ("photos", "masks"):
         (shop / folder).mkdir()

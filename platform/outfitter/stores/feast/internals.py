@@ -10,7 +10,7 @@ from feast.infra.key_encoding_utils import deserialize_entity_key, serialize_ent
 from feast.infra.online_stores.helpers import _mmh3
 from feast.infra.provider import Provider
 from feast.protos.feast.types.EntityKey_pb2 import EntityKey
-from feast.protos.feast.types.Value_pb2 import Value
+from feast.protos.feast.types.Value_pb2 import Value as Value
 from feast.repo_contents import RepoContents
 from feast.utils import _convert_arrow_to_proto
 
