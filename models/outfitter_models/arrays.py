@@ -61,6 +61,11 @@ def unit(vectors: Array) -> Array:
     return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12), np.float32)
 
 
+def padded(values: Array, size: int) -> Array:
+    """A copy, cut or filled up with zeros. Two processes' catalogues may differ for a moment, but only at the end."""
+    return np.pad(values[:size], (0, max(size - len(values), 0)))
+
+
 def spans(total: int, size: int) -> Iterator[slice]:
     return (slice(start, min(start + size, total)) for start in range(0, total, max(size, 1)))
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError, model_validator
 
 from outfitter.errors import OutfitterError, explain
 from outfitter.names import DEFAULT_K, MAX_K, Audience, Slot
@@ -13,8 +13,14 @@ M = TypeVar("M", bound=BaseModel)
 
 MAX_BATCH = 1000
 MAX_CUSTOMERS = 100
+MAX_BASKET = 100
 MAX_STOCK_UPDATE = 200_000
 MAX_FIELDS = 50
+
+
+def _listed(given: Any) -> Any:
+    return [] if given is None else [given] if isinstance(given, str) else given
+
 
 Id = Annotated[str, StringConstraints(min_length=1, max_length=256, pattern=r"^[^\x00]+$")]
 # To look something up by. The shop's files may hold ids that are too long for a new one.
@@ -26,6 +32,7 @@ Sizes = Annotated[
     list[Annotated[str, StringConstraints(max_length=100)]],
     Field(fail_fast=True, max_length=20, description="Keep what is in stock in these sizes, or is not sized that way."),
 ]
+Slots = Annotated[list[Slot], Field(fail_fast=True, max_length=20), BeforeValidator(_listed)]
 EventType = Literal["purchase", "return", "view", "add-to-cart"]
 EVENT_TYPES: tuple[EventType, ...] = ("purchase", "return", "view", "add-to-cart")
 
@@ -43,12 +50,12 @@ class Input(BaseModel):
         return given
 
 
-class Options(Input):
-    """What every list takes."""
+class Shaping(Input):
+    """What lists and outfits both take."""
 
-    k: int = Field(DEFAULT_K, ge=1, le=MAX_K)
     exclude: list[Text] = Field([], fail_fast=True, max_length=MAX_BATCH, description="Article ids to leave out.")
     exclude_purchased: bool = False
+    exclude_other_colours: bool = Field(False, description="Leave out other colours of what the customer has bought.")
     filter: list[Text] = Field(
         [],
         fail_fast=True,
@@ -59,9 +66,17 @@ class Options(Input):
     boost: list[Text] = Field(
         [], fail_fast=True, max_length=20, description="`colour:red^3` triples the odds of red articles."
     )
-    diversity: float | None = Field(None, ge=0, le=1, description="By default 0 for customers and 0.3 for articles.")
     details: bool = Field(False, description="Add each item's attributes and picture URL.")
     release: Id | None = Field(None, description="A servable release to use instead of the live one.")
+
+
+class Options(Shaping):
+    """What every list takes."""
+
+    k: int = Field(DEFAULT_K, ge=1, le=MAX_K)
+    diversity: float | None = Field(
+        None, ge=0, le=1, description="0 is the ranker's own order. By default, articles' lists have 0.3."
+    )
 
 
 class ArticleOptions(Options):
@@ -69,8 +84,12 @@ class ArticleOptions(Options):
 
 
 class ComplementOptions(ArticleOptions):
-    slot: Slot | None = Field(None, description="By default a top for a bottom, a bottom for a top, and so on.")
+    slot: Slots = Field([], description="Several take turns. By default a top for a bottom, and so on.")
     seed: Seed = 0
+
+
+class BasketOptions(ArticleOptions):
+    slot: Slots = Field([], description="Several take turns. By default, those that the basket lacks.")
 
 
 class PhotoOptions(ComplementOptions):
@@ -78,14 +97,15 @@ class PhotoOptions(ComplementOptions):
     audience: Audience | None = Field(None, description="By default, that of the most similar articles.")
 
 
-class OutfitOptions(Input):
+class OutfitOptions(Shaping):
     k: int = Field(3, ge=1, le=10, description="How many looks.")
-    exclude: list[Text] = Field([], fail_fast=True, max_length=MAX_BATCH)
-    filter: list[Text] = Field([], fail_fast=True, max_length=50)
-    size: Sizes = []
-    customer_id: StoredId | None = Field(None, description="Avoid what they returned, or cannot have in their sizes.")
-    details: bool = False
-    release: Id | None = None
+    customer_id: StoredId | None = Field(None, description="Follow their taste and sizes, and use what they own.")
+    slot: Slots = Field([], description="The slots to fill. By default, all that suit the look.")
+    budget: Price | None = Field(None, description="The most that a look may cost, the article included.")
+
+
+class Basket(BasketOptions):
+    article_ids: list[StoredId] = Field(fail_fast=True, min_length=1, max_length=MAX_BASKET)
 
 
 class AudienceOptions(Input):

@@ -37,15 +37,15 @@ def test_complements_share_season_and_use_and_say_so(shop):
     assert [item.article_id.partition("-")[0] for item in warm[:2]] == ["sweater", "cardigan"]
     assert "his-sweater" not in {item.article_id for item in warm}
     assert warm[0].reason == "for the same season as the bottom, going by product details"
-    assert (sporty[0].article_id, sporty[0].sources) == ("gym-tank", ["related", "same-use"])
+    assert (sporty[0].article_id, sporty[0].sources) == ("gym-tank", ["related", "same-season", "same-use"])
 
 
-def test_outfits_are_whole_and_leave_out_swimwear_and_what_is_not_worn(shop):
+def test_outfits_leave_out_swimwear_what_is_not_worn_and_what_does_not_suit(shop):
     def first_look(name):
         return [item.article_id.partition("-")[0] for item in shop.outfits(name).outfits[0].items[1:]]
 
     assert first_look("wool-skirt") == ["sweater", "boots", "scarf"]
     assert first_look("gym-tank")[:2] == ["gym", "runners"]
-    assert first_look("bikini")[1:] == ["scarf"]
+    assert first_look("bikini") == ["runners"]
     assert shop.outfits("mat").outfits == []
     assert shop.outfits("boots").outfits[0].items[1].reason == "matches the shoes, going by product details"

@@ -15,7 +15,7 @@ from outfitter.sample.world import COLOUR_NAMES
 from outfitter.shop import day_of, read_shop
 from outfitter_models.data.history import PURCHASE, RETURN
 from outfitter_models.personal.sources import SOURCE_NAMES
-from outfitter_models.ranking.selection import select
+from outfitter_models.ranking.selection import ANY_KINDS, select
 from support import shopper
 
 
@@ -76,7 +76,7 @@ def test_lists_are_full_and_free_of_repeats_and_of_what_is_barred(fitted, k, sha
     customer = customer._replace(histories=customer.histories.purchases())
     found = recommend(fitted, customer, k, allowed)
     articles, scores = found.article[found.article >= 0], found.score[found.article >= 0]
-    chosen, gains = select(articles, scores, k, diversity, catalogue.look, catalogue.product)
+    chosen, gains = select(articles, scores, k, diversity, catalogue.look, catalogue.product, ANY_KINDS)
     assert len(set(articles[chosen])) == len(chosen) == min(k, allowed.sum())
     assert allowed[articles].all()
     assert (np.diff(gains) <= 0).all()

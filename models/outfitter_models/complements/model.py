@@ -8,12 +8,14 @@ import numpy as np
 from scipy import sparse
 
 from outfitter_models.arrays import Array, Neighbours, best, closest, top_scored
-from outfitter_models.complements.signals import FEATURES, PRIOR, STALE_PENALTY, Signals
+from outfitter_models.complements.harmony import CLASH_PENALTY, Harmony
+from outfitter_models.complements.signals import FEATURES, POPULARITY, PRIOR, STALE_PENALTY, Signals
 from outfitter_models.complements.sources import FLAG, FLAGS
 from outfitter_models.content.space import COLOUR, likeness_vectors
 from outfitter_models.craft.pairs import Pairs
 from outfitter_models.data.catalogue import AUDIENCES_MIX, SLOT_COUNT, UNISEX, Catalogue
-from outfitter_models.data.queries import Queries
+from outfitter_models.data.queries import Queries, queries_for
+from outfitter_models.data.themes import Themes
 from outfitter_models.market.sales import SALES_7D
 from outfitter_models.market.state import Market
 from outfitter_models.personal.sources import LINK_TABLES
@@ -24,6 +26,9 @@ if TYPE_CHECKING:
 
 SHORTLIST = 256
 PER_SAMPLE = 3
+# From the networks' cosines to log-odds.
+MATCH_SCALE = 8.0
+MEAN_ROWS = 500
 # The most vectors that one query is compared with in memory, which takes less time than a call to an index.
 SCANNED = 20_000
 _BOUGHT_TOGETHER = LINK_TABLES.index("also-bought"), LINK_TABLES.index("related")
@@ -79,12 +84,14 @@ class Complements:
 
     catalogue: Catalogue
     market: Market
+    themes: Themes
     networks: "Networks"
     pairings: sparse.csr_array
     blend: Ranker
     rated: Array
     slot_cache: dict[tuple[int, int], SlotCandidates] = field(default_factory=dict)
     _sources: dict[tuple[int, int, int], tuple[Array, Array]] = field(default_factory=dict, init=False)
+    _means: dict[tuple[int, int, int | None], Array] = field(default_factory=dict, init=False)
 
     def in_slot(self, slot: int, audience: int) -> SlotCandidates:
         if (slot, audience) not in self.slot_cache:
@@ -125,11 +132,58 @@ class Complements:
         return Shortlists(*(np.take_along_axis(values, order, 1) for values in (articles, scores, sources)))
 
     def scores(self, queries: Queries, slot: int, articles: Array, features: Array) -> Array:
-        scores = self.blend.score(features.reshape(len(features), -1)).reshape(articles.shape)
+        scores = self._learned(queries, slot, articles, features)
         scores -= STALE_PENALTY * (1 - self.market.freshness[articles])
+        clashes = Harmony(self.themes, queries.article, articles).clashes & (queries.article[:, None] >= 0)
+        return np.where(articles >= 0, scores - np.float32(CLASH_PENALTY) * clashes, -np.inf)
+
+    def _learned(self, queries: Queries, slot: int, articles: Array, features: Array) -> Array:
+        scores = self.blend.score(features.reshape(len(features), -1)).reshape(articles.shape)
         if self.rated.any():
             scores += self.networks.agreement(queries.content, slot, self.catalogue.content[articles]) @ self.rated
-        return np.where(articles >= 0, scores, -np.inf)
+        return scores
+
+    def suited(self, pieces: Array, rows: Array, prior: Array, count: int, audience: int) -> tuple[Array, Array]:
+        """The blend's mean score over `pieces`, as it would be if all the candidates sold alike."""
+        slot = int(self.catalogue.slot[rows[0]])
+        batches = (queries._replace(audience=audience) for _, queries in queries_for(self.catalogue, pieces))
+        signals = [Signals(self, queries, slot, seed=0) for queries in batches]
+        places = np.searchsorted(signals[0].pool.rows, rows)
+        prescores = np.concatenate([one.prescores(slice(None))[:, places] for one in signals]).mean(axis=0)
+        kept = best(prescores - self.appeal[rows] + prior, count)
+        learned = []
+        for one in signals:
+            tiled = np.tile(kept, (len(one.queries.article), 1))
+            features = one.features(places[tiled])
+            features[POPULARITY] = features[POPULARITY].mean(axis=2, keepdims=True)
+            learned.append(self._learned(one.queries, slot, rows[tiled], features))
+        scores = np.concatenate(learned).mean(axis=0) + prior[kept]
+        order = best(scores, count)
+        return rows[kept[order]], scores[order]
+
+    def agreement(self, firsts: Array, seconds: Array) -> Array:
+        slot, styles = int(self.catalogue.slot[seconds[0]]), self._centred(seconds, None)
+        scores = self._centred(firsts, slot) @ styles.T
+        for own in np.unique(self.catalogue.slot[firsts]):
+            these = self.catalogue.slot[firsts] == own
+            scores[these] += self._centred(firsts[these], None) @ self._centred(seconds, own).T
+        return np.asarray(MATCH_SCALE / 2 * scores)
+
+    def _centred(self, rows: Array, slot: int | None) -> Array:
+        """Query vectors for `slot`, or else styles, less the mean of their kind, so that none goes with everything."""
+
+        def vectors(rows: Array) -> Array:
+            content = self.catalogue.content[rows]
+            return self.networks.styles(content) if slot is None else self.networks.query_vectors(content, slot)
+
+        found = vectors(rows)
+        for positions, queries in queries_for(self.catalogue, rows):
+            if (key := (queries.slot, queries.audience, slot)) not in self._means:
+                alike = np.flatnonzero(self.catalogue.suiting(queries.audience, queries.slot))
+                sample = vectors(alike[:: len(alike) // MEAN_ROWS + 1])
+                self._means[key] = sample.sum(axis=0) / (len(sample) + 2)
+            found[positions] -= self._means[key]
+        return found
 
     def compatibility(self, queries: Queries, slot: int, articles: Array) -> Array:
         """The blend's scores for given articles, (queries, candidates), of `slot` and the queries' audience."""
@@ -162,9 +216,9 @@ class Complements:
         places = chosen if among is None else among[chosen]
         features = signals.features(places)
         by_craft = np.take_along_axis(crafted, chosen, 1)
-        paired, by_similar = (features[FEATURES.index(name)] > 0 for name in ("paired", "similar_paired"))
         sources = np.where(by_craft, FLAG["craft"], FLAG["match"])
-        sources += paired * FLAG["paired"] + by_similar * FLAG["paired-with-similar"]
+        for source, feature in (("paired", "paired"), ("paired-with-similar", "similar_paired"), ("set", "set")):
+            sources += FLAG[source] * (features[FEATURES.index(feature)] > 0)
         return np.where(allowed[pool.rows[places]], pool.rows[places], -1), sources.astype(FLAGS), features
 
     def similar_sources(self, queries: Queries, slot: int, k: int) -> Neighbours:

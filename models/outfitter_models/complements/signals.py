@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from outfitter_models.arrays import Array, Neighbours, unit
+from outfitter_models.complements.harmony import OCCASIONS, SEASONS, Harmony
 from outfitter_models.content.space import ATTRIBUTES, COLOUR, PICTURE, TEXT
 from outfitter_models.data.queries import Queries
 from outfitter_models.market.sales import PRICE, SALES_FEATURES
@@ -18,7 +19,7 @@ SIMILAR_SOURCES = 40
 # The blend for shops with too few pairs to learn one. Its terms that need no network also pick the shortlist.
 PRIOR = {
     **{"match": 3.0, "craft": 1.0, "picture": 1.5, "colour": 0.3, "attributes": 0.5},
-    **{"paired": 1.0, "similar_paired": 1.0, "pairings": 0.4, "sales_7d": 0.6},
+    **{"paired": 1.0, "similar_paired": 1.0, "pairings": 0.4, "sales_7d": 0.6, "harmony": 0.5},
 }
 STALE_PENALTY = 3.0
 
@@ -72,6 +73,7 @@ class CandidatePairs:
         self.articles, self.targets = self.pool.rows[places], self.pool.targets[places]
         self.content = self.model.catalogue.content[self.articles]
         self.is_article = self.queries.article[:, None] >= 0
+        self.harmony = Harmony(self.model.themes, self.queries.article, self.articles)
 
     def cosine(self, part: slice) -> Array:
         return _dot(self.content[:, :, part], unit(self.queries.content[:, part]))
@@ -118,6 +120,12 @@ def _of_sales(*names: str) -> dict[str, Callable[[CandidatePairs], Array]]:
     return {name: reading(SALES_FEATURES.index(name)) for name in names}
 
 
+# These say how well a candidate does with any garment.
+_POPULARITY: dict[str, Callable[[CandidatePairs], Array]] = {
+    "pairings": lambda pairs: pairs.model.popularity[0][pairs.articles],
+    "product_pairings": lambda pairs: pairs.model.popularity[1][pairs.articles],
+    **_of_sales("sales_today", "sales_2d", "sales_7d", "sales_28d", "product_sales_2d", "days_unsold", "in_season"),
+}
 _FEATURES: dict[str, Callable[[CandidatePairs], Array]] = {
     "match": lambda pairs: _dot(pairs.pool.style[pairs.places], pairs.signals.query_vectors),
     "match_back": _match_back,
@@ -135,15 +143,20 @@ _FEATURES: dict[str, Callable[[CandidatePairs], Array]] = {
     "like_partners": lambda pairs: pairs.like(pairs.signals.paired),
     "like_similar_partners": lambda pairs: pairs.like(pairs.signals.similar_paired),
     "shared_partners": _shared_partners,
-    "pairings": lambda pairs: pairs.model.popularity[0][pairs.articles],
-    "product_pairings": lambda pairs: pairs.model.popularity[1][pairs.articles],
+    "harmony": lambda pairs: pairs.harmony.scores * pairs.is_article,
+    "same_season": lambda pairs: pairs.harmony.shared(SEASONS) * pairs.is_article,
+    "same_occasion": lambda pairs: pairs.harmony.shared(OCCASIONS) * pairs.is_article,
+    "same_series": lambda pairs: pairs.harmony.same(pairs.model.themes.series) * pairs.is_article,
+    "same_shade": lambda pairs: pairs.harmony.same(pairs.model.themes.shade) * pairs.is_article,
+    "set": lambda pairs: pairs.harmony.is_set * pairs.is_article,
     "query_pairings": lambda pairs: pairs.model.popularity[0][pairs.queries.article, None] * pairs.is_article,
     "slot": lambda pairs: pairs.model.networks.slot_numbers[pairs.signals.slot],
     "query_slot": lambda pairs: pairs.model.networks.slot_numbers[pairs.queries.slot],
     "price_gap": _price_gap,
-    **_of_sales("sales_today", "sales_2d", "sales_7d", "sales_28d", "product_sales_2d", "days_unsold", "in_season"),
+    **_POPULARITY,
 }
 FEATURES = tuple(_FEATURES)
+POPULARITY = [FEATURES.index(name) for name in _POPULARITY]
 
 
 def closest_paired(pairings: sparse.csr_array, similar: Neighbours) -> Array:

@@ -24,6 +24,7 @@ COMPLEMENT_SOURCES = (
     ComplementSource("related", "matches the {article}, going by product details", 1),
     ComplementSource("same-season", "for the same season as the {article}, going by product details", 2),
     ComplementSource("same-use", "for the same occasions as the {article}, going by product details", 3),
+    ComplementSource("set", "makes a set with the {article}", 10),
 )
 # A set of sources is a number of the type FLAGS, with one bit for each.
 FLAG = {source.name: 1 << bit for bit, source in enumerate(COMPLEMENT_SOURCES)}

@@ -6,6 +6,7 @@ import numpy as np
 
 from outfitter_models.arrays import Array, keys_of, offsets_of, parts_of
 from outfitter_models.complements.model import Complements, prior_blend
+from outfitter_models.complements.signals import FEATURES
 from outfitter_models.craft.networks import STYLE_WIDTH, Networks
 from outfitter_models.craft.pairs import Garments, Pairs
 from outfitter_models.data.catalogue import NO_SLOT, UNDATED, Catalogue
@@ -16,6 +17,8 @@ from outfitter_models.ranking.ranker import Examples, Ranker, fit_ranker
 MAX_LISTS = 9000
 MIN_LISTS = 150
 NEGATIVES_KEPT = 100
+# Baskets hold best sellers whatever else is in them. So much of their log sales is taken back off the blend.
+SALES_DISCOUNT = 0.5
 UNSEEN_PRODUCTS_SHARE, UNSEEN_GROUPS_SHARE = 0.15, 0.08
 
 
@@ -61,7 +64,8 @@ def fit_blend(parts: Sequence[Examples], seed: int) -> Ranker:
         return prior_blend()
     examples = Examples.joined(parts)
     checking = np.repeat(np.arange(examples.lists) % 5 == 0, np.diff(examples.offsets))
-    return fit_ranker(examples, seed, start=fit_ranker(examples.where(~checking), seed, examples.where(checking)))
+    blend = fit_ranker(examples, seed, start=fit_ranker(examples.where(~checking), seed, examples.where(checking)))
+    return blend._replace(weights=blend.weights - np.float32(SALES_DISCOUNT) * (np.array(FEATURES) == "sales_7d"))
 
 
 def fit_rating_head(

@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from outfitter_models.arrays import Array, keys_of, ranges, unit
+from outfitter_models.arrays import Array, keys_of, parts_of, ranges, unit
 from outfitter_models.content.space import PICTURE
 from outfitter_models.data.catalogue import AUDIENCES_MIX, IN_OUTFITS, SLOTS_MIX, UNDATED, UNISEX, Catalogue
 
 LARGEST_GROUP = 16
 HALF_LIFE = 90
+CLASHING_WEIGHT = 0.2
+EVENING, USUAL_WEIGHT = 0.35, 0.25
 
 
 class Garments(NamedTuple):
@@ -85,6 +87,27 @@ class Pairs(NamedTuple):
 
     def during(self, days: range) -> "Pairs":
         return self.where((self.day >= days.start) & (self.day < days.stop))
+
+    def as_outfits(self, slot: Array, audience: Array, clashes: Array) -> "Pairs":
+        """Baskets weigh less the less they resemble one person's outfit. `clashes` is a mask of the pairs."""
+
+        def distinct(values: Array) -> Array:
+            return np.bincount(parts_of(np.unique(keys_of(self.group, values[self.source])))[0])[self.group]
+
+        has_unisex = np.bincount(self.group, audience[self.source] == UNISEX)[self.group] > 0
+        wearers = np.maximum(distinct(audience) - has_unisex, 1)
+        likeness = distinct(slot) / distinct(np.arange(len(slot))) / wearers * np.where(clashes, CLASHING_WEIGHT, 1)
+        return self._replace(weight=(self.weight * likeness).astype(np.float32))
+
+    def evened(self) -> "Pairs":
+        """Baskets' best sellers weigh less, or the networks would learn little but those. Outfits stay as they are."""
+        is_basket = self.day != UNDATED
+        if not is_basket.any():
+            return self
+        bought = np.bincount(self.target, self.weight * is_basket, self.source.max() + 1) + USUAL_WEIGHT
+        evened = self.weight * (bought[self.source] * bought[self.target]) ** -EVENING
+        evened *= self.weight[is_basket].sum() / evened[is_basket].sum()
+        return self._replace(weight=np.where(is_basket, evened, self.weight).astype(np.float32))
 
     def before(self, now: int) -> "Pairs":
         """The pairs known on the morning of `now`, with old baskets weighing less."""

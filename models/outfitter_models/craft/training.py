@@ -15,14 +15,14 @@ from outfitter_models.arrays import Array, keys_of, parts_of, spans
 from outfitter_models.content.space import ATTRIBUTES, CONTENT_WIDTH, TEXT
 from outfitter_models.craft.networks import Discriminator, Generator, Networks
 from outfitter_models.craft.pairs import Garments, Pairs, some_products
-from outfitter_models.data.catalogue import AUDIENCES_MIX, BOTTOM, SLOT_COUNT, TOP
+from outfitter_models.data.catalogue import AUDIENCES_MIX, BOTTOM, SLOT_COUNT, TOP, UNDATED
 from outfitter_models.vision.encoders import fastest_dtype
 from outfitter_models.worker_group import Checkpoint, WorkerGroup
 
 MIN_PAIRS = 40
 ROUNDS = 6
 MATCH_BATCH, CRAFT_BATCH = 512, 256
-TEMPERATURE = 0.12
+TEMPERATURE = 0.08
 ENERGY_WEIGHT = 30
 HELD_OUT_SHARE, HELD_OUT_PAIRS, NEGATIVES = 0.05, 1200, 1000
 COLLAPSED_BELOW = 0.15
@@ -70,7 +70,7 @@ def fit_each(
 def fit_networks(garments: Garments, pairs: Pairs, recipe: Recipe, group: WorkerGroup) -> Trained | None:
     if pairs.size < MIN_PAIRS:
         return None
-    unseen = some_products(garments.product, HELD_OUT_SHARE, recipe.seed)
+    pairs, unseen = pairs.evened(), some_products(garments.product, HELD_OUT_SHARE, recipe.seed)
     training, held_out = pairs.where(~unseen[pairs.source] & ~unseen[pairs.target]), pairs.where(unseen[pairs.source])
     if held_out.size < MIN_PAIRS or training.size < MIN_PAIRS:
         training = held_out = pairs
@@ -116,6 +116,10 @@ def _fit_matcher(networks: Networks, garments: Garments, pairs: Pairs, recipe: R
     content = tensor(garments.content)
     words = torch.arange(CONTENT_WIDTH, device=group.device)
     words = (words >= TEXT.start) & (words < ATTRIBUTES.stop)
+    # Contrast within a batch discounts a garment for being often drawn. That is right for sales, but a stylist's
+    # favourite does go with more, so for outfits it is undone (the logQ correction).
+    styled = np.bincount(pairs.target, pairs.weight * (pairs.day == UNDATED), len(garments.slot))
+    log_drawn = np.log(styled + 1e-9) * (styled > 0) * styled.sum() / pairs.weight.sum()
     torch.manual_seed(recipe.seed + 1 + group.rank)
 
     def with_dropout(rows: Array) -> Tensor:
@@ -129,6 +133,7 @@ def _fit_matcher(networks: Networks, garments: Garments, pairs: Pairs, recipe: R
         outputs = matcher(with_dropout(np.concatenate([source, target])))
         order = torch.arange(len(drawn), device=group.device)
         scores = outputs[order, tensor(slot).long()] @ outputs[len(drawn) :, SLOT_COUNT].T / TEMPERATURE
+        scores = scores - tensor(log_drawn[target], dtype=scores.dtype)
         contrasted = (slot[:, None] == slot) & AUDIENCES_MIX[audience][:, audience] & (product[:, None] != product)
         np.fill_diagonal(contrasted, True)
         _descend(functional.cross_entropy(scores.masked_fill(tensor(~contrasted), -1e4), order), optimiser, group)

@@ -21,6 +21,8 @@ _REPLACES = np.array([[other in (rule.name, *rule.replaces) for other in SLOTS] 
 SLOTS_MIX = ~(_REPLACES | _REPLACES.T)
 # NO_SLOT is -1, so it picks the last.
 IN_OUTFITS = np.array([*(rule.place_in_outfit is not None for rule in SLOT_RULES), False])
+OUTFIT_ORDER = sorted(np.flatnonzero(IN_OUTFITS).tolist(), key=lambda slot: SLOT_RULES[slot].place_in_outfit or 0)
+LAYERED = tuple(rule.layered for rule in SLOT_RULES)
 USUAL_PARTNERS = tuple(tuple(map(SLOTS.index, rule.partners)) for rule in SLOT_RULES)
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from outfitter_models.arrays import Array, best, compiled, spans
+from outfitter_models.arrays import Array, compiled, spans
 from outfitter_models.data.catalogue import Catalogue
 from outfitter_models.data.history import Customers
 from outfitter_models.market.state import Market
@@ -14,6 +14,7 @@ from outfitter_models.personal.retrieval import Request
 from outfitter_models.personal.signals import Candidates, candidates_for
 from outfitter_models.personal.sources import DEFAULT_QUOTAS
 from outfitter_models.ranking.ranker import Ranker
+from outfitter_models.ranking.selection import ANY_KINDS, select
 
 BATCH = 32
 PREFERENCE_WEIGHT = 0.7
@@ -48,14 +49,19 @@ class Personal(NamedTuple):
     def candidates(self, customers: Customers, k: int, allowed: Array, given: Array = NONE_GIVEN) -> Candidates:
         return candidates_for(customers, self.catalogue, self.market, Request(k, allowed, given, self.quotas))
 
-    def recommend(self, customers: Customers, k: int, allowed: Array, keep: int | None = None) -> Lists:
-        """Lists of `k` if so many are allowed. With `keep`, up to that many of the candidates that `k` draws."""
+    def recommend(
+        self, customers: Customers, k: int, allowed: Array, keep: int | None = None, kinds: Array = ANY_KINDS
+    ) -> Lists:
+        """Lists of `k` if so many are allowed. With `keep`, up to that many of the candidates that `k` draws.
+
+        With the articles' `kinds`, no one type fills a list.
+        """
         lists = Lists.empty(customers.histories.customers, keep or k)
 
         def fill(span: slice) -> None:
             found = self.candidates(customers.part(span), k, allowed)
             scores = self.ranker.score(found.features, found.offsets[-1])
-            _keep_best(found, scores, Lists(*(values[span] for values in lists)))
+            _keep_best(found, scores, self.catalogue, kinds, Lists(*(values[span] for values in lists)))
 
         batches = list(spans(len(lists.article), BATCH))
         if len(batches) == 1:
@@ -85,9 +91,12 @@ class Personal(NamedTuple):
 
 
 @compiled
-def _keep_best(found: Candidates, scores: Array, lists: Lists) -> None:
+def _keep_best(found: Candidates, scores: Array, catalogue: Catalogue, kinds: Array, lists: Lists) -> None:
     for customer in range(len(lists.article)):
-        start = found.offsets[customer]
-        for rank, i in enumerate(start + best(scores[start : found.offsets[customer + 1]], lists.article.shape[1])):
-            lists.article[customer, rank], lists.score[customer, rank] = found.article[i], scores[i]
+        start, end, k = found.offsets[customer], found.offsets[customer + 1], lists.article.shape[1]
+        chosen, gains = select(
+            found.article[start:end], scores[start:end], k, 0.0, catalogue.look, catalogue.product, kinds
+        )
+        for rank, i in enumerate(start + chosen):
+            lists.article[customer, rank], lists.score[customer, rank] = found.article[i], gains[rank]
             lists.sources[customer, rank], lists.cause[customer, rank] = found.sources[i], found.cause[i]

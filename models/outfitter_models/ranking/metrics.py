@@ -57,6 +57,18 @@ def coverage(lists: Array, articles: int) -> float:
     return len(np.unique(lists[lists >= 0])) / max(articles, 1)
 
 
+def concentration(lists: Array) -> float:
+    """The share of the lists that hold the commonest article."""
+    return float(np.bincount(lists[lists >= 0], minlength=1).max() / max(len(lists), 1))
+
+
+def monotony(lists: Array, kinds: Array) -> Array:
+    """Whether two thirds of each list are of one type."""
+    kind = np.where(lists >= 0, kinds[lists], 0)
+    alike = (kind[:, :, None] == kind[:, None]) & (kind[:, None] != 0)
+    return np.asarray(3 * alike.sum(axis=2).max(axis=1, initial=0) >= 2 * lists.shape[1])
+
+
 def novelty(lists: Array, sales: Array) -> Array:
     """Each list's mean surprise in bits: minus log2 of an article's share of past sales."""
     surprise = -np.log2((sales + 1) / (sales + 1).sum())

@@ -46,6 +46,7 @@ class ReleaseView:
         if self.corrections:
             self.state = self.state._replace(catalogue=self._corrected(self.state.catalogue))
         self.catalogue, self.market = self.state.catalogue, self.state.market
+        self.themes = self.state.known_themes
         self.personal = release.model.personal(self.state)
         self.prepared = release.prepared
         # The articles that the index and the prepared lists do not know, or know under other labels.

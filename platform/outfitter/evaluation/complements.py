@@ -27,6 +27,7 @@ from outfitter_models.content.density import DENSITIES, density_bins
 from outfitter_models.craft.pairs import Pairs, some_products
 from outfitter_models.data.catalogue import BOTTOM, NO_SLOT, SLOTS_MIX, TOP, Catalogue
 from outfitter_models.data.queries import queries_for
+from outfitter_models.market.sales import LAST_WEEK
 from outfitter_models.ranking import metrics
 from outfitter_models.ranking.metrics import Truth
 
@@ -34,6 +35,7 @@ DEPTHS = (10, 50)
 UNSEEN_SHARE = 0.2
 MIN_TEST_PAIRS = 20
 NEGATIVES, BLANK_CHOICES, BLANKS = 100, 4, 500
+BEST_SELLERS, BEYOND = 200, "recall@50 beyond best sellers"
 PERSONALISED = "outfitter, customer named"
 
 
@@ -50,33 +52,20 @@ class Showcase:
 class ComplementEvaluation:
     def __init__(self, plan: Plan) -> None:
         self.plan, self.scores = plan, Scores()
-        self.coverage: dict[str, list[float]] = defaultdict(list)
+        self.spread: dict[str, list[tuple[float, float]]] = defaultdict(list)
         self.showcase: Showcase | None = None
 
     def add_outfits(self, shop: Shop, embeddings: Embeddings, seed: int) -> None:
-        """Every outfit that holds a test bottom is withheld whole, and sales play no part."""
-        shop = replace(shop, sales=shop.sales.clear(), settings=shop.settings.model_copy(update={"seed": seed}))
-        everything = TrainingData.of(shop, embeddings)
-        catalogue, outfits = everything.catalogue, shop.outfits
-        unseen = some_products(catalogue.product, UNSEEN_SHARE, seed + 1) & (catalogue.slot == BOTTOM)
-        test = _bottom_to_top(everything.pairs, catalogue)
-        test = test.where(unseen[test.source])
-        test = test.where(np.unique(keys_of(test.source, test.target), return_index=True)[1])
+        data, test, withheld = outfit_split(shop, embeddings, seed)
         if test.size < MIN_TEST_PAIRS:
             return
         log.info("Outfits, seed %d: %d test pairs", seed, test.size)
-        withheld = pl.Series(unseen[outfits["article"].to_numpy()]).to_frame("unseen").with_columns(outfits["outfit"])
-        withheld_rows = withheld.select(pl.col("unseen").any().over("outfit")).to_series()
-        ratings = shop.ratings.filter(
-            ~unseen[shop.ratings["article"].to_numpy()], ~unseen[shop.ratings["complement"].to_numpy()]
-        )
-        data = everything.later(replace(shop, outfits=outfits.filter(~withheld_rows), ratings=ratings), embeddings)
-        model = fit(data, 1, InProcess()).model
-        state = data.state(shop.now, model.craft)
+        model, catalogue = fit(data, 1, InProcess()).model, data.catalogue
+        state = data.state(data.shop.now, model.craft)
 
         random = np.random.default_rng(seed)
         choices = np.column_stack([test.target, _negatives(catalogue, test.source, NEGATIVES, random)])
-        blanks = _blanks(outfits.filter(withheld_rows), catalogue, random)
+        blanks = _blanks(withheld, catalogue, random)
         for method in self._score_lists(model, state, test, catalogue.product[test.source], np.ones(test.size)):
             scores = _pair_scores(model, state, method, test.source, choices)
             auc = ((scores[:, :1] > scores[:, 1:]) + (scores[:, :1] == scores[:, 1:]) / 2).mean(axis=1)
@@ -103,11 +92,12 @@ class ComplementEvaluation:
         self._score_personalised(fold, test, customers, weight)
 
     def results(self) -> dict[str, Any]:
-        scores, names = self.scores, list(self.coverage)
+        scores, names = self.scores, list(self.spread)
         if not names:
             return {}
-        methods = {name: scores.means(name) | {"coverage": float(np.mean(self.coverage[name]))} for name in names}
+        methods = {name: scores.means(name) for name in names}
         for name, values in methods.items():
+            values["coverage"], values["concentration"] = np.mean(self.spread[name], axis=0).tolist()
             values |= scores.means(f"{name} AUC") | scores.means(f"{name} blanks")
         baselines = [name for name in names if name not in ("outfitter", "craft")]
         results = {
@@ -131,7 +121,9 @@ class ComplementEvaluation:
     ) -> list[ComplementMethod]:
         catalogue, lists = state.catalogue, dict[str, Array]()
         bottoms, query = np.unique(test.source, return_inverse=True)
-        density = density_bins(catalogue, bottoms)[query]
+        density, by_sales = density_bins(catalogue, bottoms)[query], state.market.by_sales
+        sold = (catalogue.slot[by_sales] == TOP) & (state.market.features[by_sales, LAST_WEEK] > 0)
+        best_sellers = by_sales[sold][:BEST_SELLERS]
         methods = [
             name
             for name in get_args(ComplementMethod)
@@ -148,11 +140,12 @@ class ComplementEvaluation:
                 f"recall@50 {label}": np.where(density == i, measures["recall@50"], np.nan)
                 for i, label in enumerate(DENSITIES)
             }
+            if len(best_sellers):
+                measures[BEYOND] = np.where(np.isin(test.target, best_sellers), np.nan, measures["recall@50"])
             measures["diversity"] = metrics.diversity(lists[name][:, : DEPTHS[0]], catalogue.look)[query]
             self.scores.add(name, groups, measures, weight)
-            self.coverage[name].append(
-                metrics.coverage(lists[name][:, : DEPTHS[0]], int((catalogue.slot == TOP).sum()))
-            )
+            coverage = metrics.coverage(lists[name][:, : DEPTHS[0]], int((catalogue.slot == TOP).sum()))
+            self.spread[name].append((coverage, metrics.concentration(lists[name][:, :1])))
         self.showcase = Showcase(model, state, bottoms, lists)
         return methods
 
@@ -172,6 +165,27 @@ class ComplementEvaluation:
                 named[i] = found.article[i, np.argsort(-found.score[i] - preference, kind="stable")]
             for name, lists in ((PERSONALISED, named), ("anonymous", found.article)):
                 self.scores.add(name, customers[cases], _recalls(lists, test.target[cases]), weight[cases])
+
+
+def outfit_split(shop: Shop, embeddings: Embeddings, seed: int) -> tuple[TrainingData, Pairs, pl.DataFrame]:
+    """What to train on, the test pairs, and the outfits that hold a test bottom, which are withheld whole.
+
+    Sales play no part.
+    """
+    shop = replace(shop, sales=shop.sales.clear(), settings=shop.settings.model_copy(update={"seed": seed}))
+    everything = TrainingData.of(shop, embeddings)
+    catalogue, outfits = everything.catalogue, shop.outfits
+    unseen = some_products(catalogue.product, UNSEEN_SHARE, seed + 1) & (catalogue.slot == BOTTOM)
+    test = _bottom_to_top(everything.pairs, catalogue)
+    test = test.where(unseen[test.source])
+    test = test.where(np.unique(keys_of(test.source, test.target), return_index=True)[1])
+    marked = outfits.with_columns(unseen=unseen[outfits["article"].to_numpy()])
+    withheld = marked.select(pl.col("unseen").any().over("outfit")).to_series()
+    ratings = shop.ratings.filter(
+        ~unseen[shop.ratings["article"].to_numpy()], ~unseen[shop.ratings["complement"].to_numpy()]
+    )
+    data = everything.later(replace(shop, outfits=outfits.filter(~withheld), ratings=ratings), embeddings)
+    return data, test, outfits.filter(withheld)
 
 
 def _recalls(lists: Array, targets: Array) -> dict[str, Array]:

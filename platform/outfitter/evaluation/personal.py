@@ -10,6 +10,7 @@ from outfitter.evaluation.folds import Fold
 from outfitter.evaluation.plan import Plan
 from outfitter.evaluation.scores import Scores
 from outfitter.names import PersonalMethod
+from outfitter.releases.model import ShopState
 from outfitter.shop import Shop
 from outfitter.training.methods import ArticleVectors, PersonalMethods
 from outfitter_models.arrays import Array
@@ -19,11 +20,13 @@ from outfitter_models.personal.sources import DEFAULT_QUOTAS, SOURCE_NAMES
 from outfitter_models.personal.training import K
 from outfitter_models.ranking import metrics
 from outfitter_models.ranking.metrics import Truth
+from outfitter_models.ranking.selection import select
 
 LONGEST = 50
 # Deep enough to leave a full list once a customer's own articles are struck out.
 DEPTH = 250
 SAMPLES = 6
+UNVARIED = "outfitter, diversity 0"
 GROUPS = ("new customers", "returning customers", "new articles", "new to the customer")
 
 
@@ -44,8 +47,10 @@ class PersonalEvaluation:
         customers = fold.past.customers(fold.days.start, buyers)
         past, allowed = customers.histories.purchases(), np.ones(len(fold.rows), bool)
         own = Truth.of(past.owners(), fold.rows[past.entries["article"]])
-        ours = fold.model.personal(fold.state).recommend(customers, LONGEST, allowed, keep=DEFAULT_QUOTAS.sum())
-        self._score_sources(ours._replace(article=fold.in_shop(ours.article)), truth, buyers)
+        personal, kinds = fold.model.personal(fold.state), fold.state.known_themes.kind
+        ranked = personal.recommend(customers, LONGEST, allowed, keep=DEFAULT_QUOTAS.sum())
+        self._score_sources(ranked._replace(article=fold.in_shop(ranked.article)), truth, buyers)
+        ours = {UNVARIED: ranked.article, "outfitter": _varied(ranked, fold.state)}
 
         if self.vectors is None or not self.shop.has_catalogue:
             self.vectors = ArticleVectors(fold.past.shop, fold.past.embeddings)
@@ -53,10 +58,10 @@ class PersonalEvaluation:
         sales = sales_counts(methods.baselines.sales, len(fold.rows))
         sold = np.isin(truth.articles, fold.rows[sales > 0])
         returning = np.diff(past.offsets) > 0
-        for name in get_args(PersonalMethod):
-            if not self.plan.includes(name) or self.vectors.lacks(name):
+        for name in (*get_args(PersonalMethod), UNVARIED):
+            if name not in ours and (not self.plan.includes(name) or self.vectors.lacks(name)):
                 continue
-            deep = ours.article if name == "outfitter" else methods.fitted(name)(past, DEPTH)
+            deep = ours[name] if name in ours else methods.fitted(name)(past, DEPTH)
             top, lists = deep[:, :K], fold.in_shop(deep)
             hits, relevant = truth.hits(lists[:, :LONGEST]), truth.counts(len(buyers))
             precision = metrics.average_precision(hits, relevant)
@@ -68,6 +73,7 @@ class PersonalEvaluation:
                 "ndcg": metrics.ndcg(hits[:, :K], relevant),
                 "novelty": metrics.novelty(top, sales),
                 "diversity": metrics.diversity(top, fold.state.catalogue.look),
+                "monotony": np.where(returning, metrics.monotony(top, kinds), np.nan),
                 "new customers": np.where(returning, np.nan, precision[:, K - 1]),
                 "returning customers": np.where(returning, precision[:, K - 1], np.nan),
                 "new articles": _precision(lists, Truth(truth.keys[~sold])),
@@ -79,7 +85,7 @@ class PersonalEvaluation:
         self.samples = [
             {
                 "bought before": fold.rows[past.of_customer(i)["article"][-K:]].tolist(),
-                "recommended": fold.in_shop(ours.article[i, :K]).tolist(),
+                "recommended": fold.in_shop(ours["outfitter"][i, :K]).tolist(),
                 "bought next": truth.articles[truth.owners == i][:K].tolist(),
             }
             for i in np.random.default_rng(0).permutation(np.flatnonzero(returning))[:SAMPLES]
@@ -99,7 +105,7 @@ class PersonalEvaluation:
             }
             for name, curve in self.curves.items()
         }
-        rivals = [name for name in methods if name != "outfitter"]
+        rivals = [name for name in methods if name not in ("outfitter", UNVARIED)]
         return {
             "customers": count,
             "methods": methods,
@@ -117,6 +123,16 @@ class PersonalEvaluation:
             self.scores.add(f"source {name}", buyers, measures | {"map_without": without})
         measures = {"candidates": (ours.article >= 0).sum(axis=1), "recall": metrics.recall(hits, relevant)}
         self.scores.add("source all", buyers, measures)
+
+
+def _varied(ranked: Lists, state: ShopState) -> Array:
+    """In the order in which they are served."""
+    catalogue, kinds, lists = state.catalogue, state.known_themes.kind, ranked.article.copy()
+    for articles, scores in zip(lists, ranked.score, strict=True):
+        rows = articles[articles >= 0]
+        order, _ = select(rows, scores[: len(rows)], len(rows), 0.0, catalogue.look, catalogue.product, kinds)
+        articles[: len(order)] = rows[order]
+    return lists
 
 
 def _without(lists: Array, struck: Array) -> Array:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from outfitter.evaluation.personal import GROUPS
 
-PERSONAL_COLUMNS = ("map", "recall", "ndcg", "coverage", "novelty", "diversity")
+PERSONAL_COLUMNS = ("map", "recall", "ndcg", "coverage", "novelty", "diversity", "monotony")
 
 
 class Table(NamedTuple):

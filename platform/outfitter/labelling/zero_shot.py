@@ -61,5 +61,5 @@ class ZeroShot:
         subjects = unit(phrases.reshape(len(self.slots), len(TEMPLATES), -1).mean(axis=1))
         scores = SCALE * unit(pictures) @ subjects.T
         by_slot = [logsumexp(scores[:, self.slots == slot], axis=1) for slot in range(len(SLOT_LABELS))]
-        points[rows] = log_softmax(np.stack(by_slot, axis=1), axis=1) * pictures.any(axis=1, keepdims=True)
+        points[rows] = np.where(pictures.any(axis=1, keepdims=True), log_softmax(np.stack(by_slot, axis=1), axis=1), 0)
         return points

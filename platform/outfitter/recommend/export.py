@@ -61,7 +61,7 @@ def export_personal(
                 fits = (live.stock.usual_fit(history, sizes) for history in profiles.histories)
                 lists = usual.recommend(live, asked, fits, k, allowed)
             else:
-                lists = live.view.personal.recommend(asked, k, allowed).article
+                lists = live.view.personal.recommend(asked, k, allowed, kinds=live.view.themes.kind).article
             names = ids if named is None else named["customer_id"][done : done + len(ids)]
             yield from zip(names, lists, strict=True)
             done += len(ids)

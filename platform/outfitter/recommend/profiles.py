@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 import orjson
 import polars as pl
-from feast.protos.feast.types.Value_pb2 import Value
 
 from outfitter.catalogue.release_view import ReleaseView
 from outfitter.errors import UnavailableError
 from outfitter.home import Home
 from outfitter.stores import erasure, shop_folders
 from outfitter.stores.feast import online_state, snapshots
+from outfitter.stores.feast.internals import Value
 from outfitter.stores.feast.online_state import State
 from outfitter.stores.feast.own_features import number_of
 from outfitter.stores.feast.store import OnlineStore

@@ -2,11 +2,15 @@
 
 from functools import lru_cache
 
+import numpy as np
+
 from outfitter.catalogue.live import LiveCatalogue
 from outfitter.shop import day_of
 from outfitter_models.arrays import Array
+from outfitter_models.complements.harmony import Harmony
 from outfitter_models.complements.sources import COMPLEMENT_SOURCES
 from outfitter_models.data.catalogue import IN_OUTFITS
+from outfitter_models.data.history import PURCHASE
 from outfitter_models.market.sales import LAST_WEEK
 from outfitter_models.personal.sources import SOURCE_NAMES, SOURCES
 
@@ -44,10 +48,20 @@ def for_article(live: LiveCatalogue, article: int, sources: tuple[str, ...], lab
     return reason.format(article=label) if reason else _in_general(live, article)
 
 
-def for_outfit(live: LiveCatalogue, article: int) -> str:
-    """Why a piece is in a look around `article`."""
+def for_outfit(live: LiveCatalogue, article: int, piece: int, history: Array) -> tuple[list[str], str]:
+    """The sources of a piece in a look around `article`, and its reason."""
+    if len(bought := history[(history["article"] == piece) & (history["kind"] == PURCHASE)]):
+        return ["outfit", "owned"], f"already owned: {done_on(PURCHASE, int(bought['day'][-1]))}"
+    if Harmony(live.view.themes, np.array([article]), np.array([piece])).is_set.item():
+        return ["outfit", "set"], for_article(live, piece, ("set",), live.labels[article])
     learned = live.release.model.networks and IN_OUTFITS[live.view.catalogue.slot[article]]
-    return for_article(live, article, ("craft" if learned else "related",), live.labels[article])
+    return ["outfit"], for_article(live, piece, ("craft" if learned else "related",), live.labels[article])
+
+
+def label_of(live: LiveCatalogue, articles: Array) -> str:
+    """Such as "skirt, blouse and boots"."""
+    *others, last = dict.fromkeys(live.labels[article] for article in articles)
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def _in_general(live: LiveCatalogue, article: int) -> str:

@@ -17,8 +17,8 @@ from outfitter.catalogue.live import LiveCatalogue
 from outfitter.catalogue.sizes import usual
 from outfitter.catalogue.sizes.chart import Fit
 from outfitter.home import Home
-from outfitter.names import AUDIENCES, DEFAULT_COMPLEMENT_DIVERSITY, MAX_K, SLOTS
-from outfitter.recommend import reasons
+from outfitter.names import AUDIENCES, MAX_K, SLOTS
+from outfitter.recommend import reasons, shaping
 from outfitter.recommend.profiles import OnlineProfiles
 from outfitter.recommend.services import Services
 from outfitter.recommend.writer import Writer, entry_of
@@ -27,6 +27,8 @@ from outfitter.schemas import (
     ArticleOptions,
     AudienceOptions,
     AudienceReply,
+    Basket,
+    BasketOptions,
     ComplementOptions,
     Item,
     Look,
@@ -41,12 +43,13 @@ from outfitter.schemas import (
 )
 from outfitter.stores.packing import pack_entries
 from outfitter_models.arrays import Array
+from outfitter_models.complements import baskets
+from outfitter_models.complements.outfits import Budget, Wishes
 from outfitter_models.data.catalogue import NO_SLOT
-from outfitter_models.data.history import PURCHASE, Customers, returned_articles
-from outfitter_models.ranking.selection import ALL_CANDIDATES, select
+from outfitter_models.data.history import Customers
+from outfitter_models.ranking.selection import ALL_CANDIDATES, ANY_KINDS
 
 CACHED_SHORTLISTS = 20_000
-BOOST_LEVELS = 6
 # Is given the name of a stage of a query, and times the block.
 Timer = Callable[[str], AbstractContextManager[object]]
 
@@ -82,22 +85,25 @@ class Recommender:
         options = options or checked(Options, keywords)
         live = self.catalogues.servable(options.release)
         customers, fits, degraded = self._customers(live, [checked(Shopper, one) for one in shoppers], options.size)
-        allowed, replies = _allowed(live, options), []
-        boosts = live.matcher.boosts(options.boost) if options.boost else None
-        levels = _boost_levels(boosts, allowed)
+        allowed, boosts, replies = shaping.allowed_by(live, options), shaping.boosts_of(live, options), []
+        levels = shaping.boost_levels(boosts, allowed)
         for i, fit in enumerate(fits):
             customer = customers.part(slice(i, i + 1))
-            mask = _without_purchases(allowed, customer) if options.exclude_purchased else allowed
+            mask = shaping.without_owned(live, allowed, options, customer)
             draws = [mask, *(mask & lifted for lifted in levels)]
-            keep = options.k + ALL_CANDIDATES if options.diversity or options.boost or fit else options.k
+            reordered = options.diversity or options.boost or fit
+            keep = options.k + ALL_CANDIDATES if reordered else options.k
+            kinds = ANY_KINDS if reordered else shaping.kinds_for(live, options)
             with self.timed("ranking"):
-                found = [live.view.personal.recommend(customer, options.k, draw, keep) for draw in draws]
+                found = [live.view.personal.recommend(customer, options.k, draw, keep, kinds) for draw in draws]
             articles, scores, sources, causes = (
                 np.concatenate([lists[part][0] for lists in found]) for part in range(4)
             )
-            listed = np.flatnonzero(articles >= 0) if boosts is None else _first_of_each(articles)
-            chosen, gains = _select(live, articles[listed], scores[listed], options, boosts, fit, default_diversity=0)
-            chosen = listed[chosen]
+            listed = np.flatnonzero(articles >= 0) if boosts is None else shaping.first_of_each(articles)
+            chosen, gains = listed, scores[listed]
+            if reordered:
+                places, gains = shaping.choose(live, articles[listed], gains, options, boosts, fit, personal=True)
+                chosen = listed[places]
             items = _personal_items(live, customer, articles[chosen], gains, sources[chosen], causes[chosen])
             replies.append(reply_of(live, items, options.details, degraded))
         return replies
@@ -113,13 +119,13 @@ class Recommender:
         options = options or checked(Options, {"k": min(max(len(article_ids), 1), MAX_K)} | keywords)
         live = self.catalogues.servable(options.release)
         customer, (fit,), degraded = self._customers(live, [checked(Shopper, shopper)], options.size)
-        rows = _rows(live, article_ids)
-        rows = rows[self._allowed_for(live, options, customer)[rows]]
+        rows = shaping.rows_of(live, article_ids)
+        rows = rows[shaping.allowed_for(live, options, customer)[rows]]
         if not len(rows):
             return reply_of(live, [], False, degraded)
         found = live.view.personal.candidates(customer, 0, live.available, rows)
-        boosts = live.matcher.boosts(options.boost)
-        chosen, gains = _select(live, rows, live.view.personal.ranker.score(found.features), options, boosts, fit, 0)
+        scores, boosts = live.view.personal.ranker.score(found.features), shaping.boosts_of(live, options)
+        chosen, gains = shaping.choose(live, rows, scores, options, boosts, fit, personal=True)
         items = _personal_items(live, customer, rows[chosen], gains, found.sources[chosen], found.cause[chosen])
         return reply_of(live, items, options.details, degraded)
 
@@ -128,14 +134,15 @@ class Recommender:
         options = options or checked(ComplementOptions, keywords)
         live = self.catalogues.servable(options.release)
         row = live.view.row(article_id)
-        question = Question(live.release.name, False, live.view.ids[row], _slot(options.slot), options.seed)
-        return self._about(live, question, live.labels[row], options)
+        slots = _slots(options.slot) or [None]
+        questions = [Question(live.release.name, False, live.view.ids[row], slot, options.seed) for slot in slots]
+        return self._about(live, questions, live.labels[row], options)
 
     def similar(self, article_id: str, options: ArticleOptions | None = None, **keywords: Any) -> Reply:
         options = options or checked(ArticleOptions, keywords)
         live = self.catalogues.servable(options.release)
         row = live.view.row(article_id)
-        return self._about(live, Question(live.release.name, True, live.view.ids[row]), live.labels[row], options)
+        return self._about(live, [Question(live.release.name, True, live.view.ids[row])], live.labels[row], options)
 
     def photo_complements(self, photo: bytes, options: PhotoOptions | None = None, **keywords: Any) -> PhotoReply:
         """The same for a picture of a garment, or of a person wearing one."""
@@ -144,17 +151,44 @@ class Recommender:
     def photo_similar(self, photo: bytes, options: PhotoOptions | None = None, **keywords: Any) -> PhotoReply:
         return self._about_photo(photo, True, options or checked(PhotoOptions, keywords))
 
+    def basket(self, article_ids: Sequence[str], options: BasketOptions | None = None, **keywords: Any) -> Reply:
+        """What completes several articles, the latest last. Unknown ones are passed over, unless all are."""
+        options = options or checked(Basket, {"article_ids": article_ids} | keywords)
+        live = self.catalogues.servable(options.release)
+        view, rows = live.view, shaping.rows_of(live, article_ids)
+        latest = rows[-1] if len(rows) else view.row(article_ids[-1])
+        pieces, asked = baskets.outfit_in(view.catalogue, view.themes, rows), _slots(options.slot)
+        slots = asked or baskets.missing_slots(view.catalogue, pieces)
+        if len(pieces) and slots:
+            ids, label = tuple(view.ids[row] for row in pieces), reasons.label_of(live, pieces)
+            questions = [Question(live.release.name, False, None, slot, basket=ids) for slot in slots]
+        else:
+            label = live.labels[latest]
+            questions = [Question(live.release.name, False, view.ids[latest], slot) for slot in asked or [None]]
+        return self._about(live, questions, label, options, without=rows)
+
     def outfits(self, article_id: str, options: OutfitOptions | None = None, **keywords: Any) -> OutfitReply:
         """Whole looks, each starting with the article. There are none for an article without a slot."""
         options = options or checked(OutfitOptions, keywords)
         live = self.catalogues.servable(options.release)
         row = live.view.row(article_id)
-        article_id, reason, looks = live.view.ids[row], reasons.for_outfit(live, row), []
         customer, (fit,), degraded = self._customers(live, [_known_as(options.customer_id)], options.size)
-        allowed = usual.where_possible(live, _without_returns(_allowed(live, options), customer), fit)
-        for pieces, score in self.services.search.outfits(live.release.name, article_id, allowed, options.k):
-            items = [Item(article_id, round(score, 4), ["query"], "the article asked about")]
-            items += [Item(piece, round(score, 4), ["outfit"], reason) for piece in pieces]
+        allowed, owned = shaping.allowed_for(live, options, customer), np.zeros(live.view.catalogue.size, bool)
+        owned[shaping.purchases_of(customer)] = True
+        wishes = Wishes(
+            allowed=usual.where_possible(live, allowed, fit) | (allowed & owned),
+            looks=options.k,
+            slots=tuple(_slots(options.slot)),
+            boosts=shaping.boosts_of(live, options),
+            owned=owned if (allowed & owned).any() else None,
+            budget=None if options.budget is None else Budget(options.budget, live.articles["price"].to_numpy()),
+        )
+        looks, known = [], customer if _is_known(customer) else None
+        for pieces, score in self.services.search.outfits(live.release.name, live.view.ids[row], wishes, known):
+            items = [Item(live.view.ids[row], round(score, 4), ["query"], "the article asked about")]
+            for piece in pieces:
+                sources, reason = reasons.for_outfit(live, row, piece, customer.histories.entries)
+                items.append(Item(live.view.ids[piece], round(score, 4), sources, reason))
             looks.append(Look(round(score, 4), describe(live, items) if options.details else items))
         return OutfitReply(looks, release=live.release.name, request_id=_request_id(), degraded=degraded)
 
@@ -204,46 +238,62 @@ class Recommender:
         fits = [live.stock.usual_fit(history, sizes) for history in found.histories]
         return found.customers(live.view), fits, [] if answered else ["features"]
 
-    def _allowed_for(self, live: LiveCatalogue, options: Options, customer: Customers) -> Array:
-        allowed = _allowed(live, options)
-        return _without_returns(
-            _without_purchases(allowed, customer) if options.exclude_purchased else allowed, customer
-        )
-
     def _about_photo(self, photo: bytes, similar: bool, options: PhotoOptions) -> PhotoReply:
         live = self.catalogues.servable(options.release)
         content, seen = self.services.photos.garment_in(live.release.name, photo, options.of, options.audience)
         garment = content, SLOTS.index(seen.slot) if seen.slot else NO_SLOT, AUDIENCES.index(seen.audience)
-        question = Question(live.release.name, similar, None, _slot(options.slot), options.seed, garment)
-        reply = self._about(live, question, seen.slot or "garment", options)
+        slots = _slots(options.slot) or [None]
+        questions = [Question(live.release.name, similar, None, slot, options.seed, garment) for slot in slots]
+        reply = self._about(live, questions, seen.slot or "garment", options)
         return PhotoReply(
             reply.items, seen, release=reply.release, request_id=reply.request_id, degraded=reply.degraded
         )
 
-    def _about(self, live: LiveCatalogue, question: Question, label: str, options: ArticleOptions) -> Reply:
+    def _about(
+        self,
+        live: LiveCatalogue,
+        questions: Sequence[Question],
+        label: str,
+        options: ArticleOptions,
+        without: Array | None = None,
+    ) -> Reply:
+        """The answers to several questions take turns in one list."""
         customer, (fit,), degraded = self._customers(live, [_known_as(options.customer_id)], options.size)
-        allowed = self._allowed_for(live, options, customer)
-        boosts = live.matcher.boosts(options.boost) if options.boost else None
+        allowed, boosts = shaping.allowed_for(live, options, customer), shaping.boosts_of(live, options)
+        if without is not None:
+            allowed = allowed & ~np.isin(live.view.catalogue.product, live.view.catalogue.product[without])
+        lists = []
+        for question in questions:
+            shortlist, kept = self._candidates(live, question, allowed, boosts, options.k)
+            rows, scores = shortlist.rows, shortlist.scores[kept]
+            if _is_known(customer):
+                with self.timed("ranking"):
+                    scores = scores + live.view.personal.preference(customer, rows[kept])
+            chosen, gains = shaping.choose(live, rows[kept], scores, options, boosts, fit, personal=False)
+            items = []
+            for i, gain in zip(kept[chosen].tolist(), gains.tolist(), strict=True):
+                sources = reasons.named(int(shortlist.sources[i]), SOURCE_NAMES)
+                reason = reasons.for_article(live, rows[i], sources, label)
+                items.append(Item(live.view.ids[rows[i]], round(gain, 4), list(sources), reason))
+            lists.append(items)
+            degraded += [name for name in shortlist.degraded if name not in degraded]
+        items = lists[0] if len(lists) == 1 else shaping.in_turns(lists, options.k)
+        return reply_of(live, items, options.details, degraded)
+
+    def _candidates(
+        self, live: LiveCatalogue, question: Question, allowed: Array, boosts: Array | None, k: int
+    ) -> tuple[Shortlist, Array]:
+        """A shortlist that has enough allowed and boosted articles, and their positions in it."""
         shortlist = self._shortlist(live, question)
-        kept, exhaustive = _allowed_of(shortlist, allowed), shortlist.exhaustive
-        if len(kept) < 2 * options.k and not exhaustive:
-            shortlist = self.services.search.shortlist(question, allowed, options.k)
-            kept, exhaustive = _allowed_of(shortlist, allowed), shortlist.exhaustive
-        for lifted in [] if exhaustive else _boost_levels(boosts, allowed):
-            if lifted[shortlist.rows[kept]].sum() < 2 * options.k:
-                shortlist = _joined(shortlist, self.services.search.shortlist(question, allowed & lifted, options.k))
+        kept = _allowed_of(shortlist, allowed)
+        if len(kept) < 2 * k and not shortlist.exhaustive:
+            shortlist = self.services.search.shortlist(question, allowed, k)
+            kept = _allowed_of(shortlist, allowed)
+        for lifted in [] if shortlist.exhaustive else shaping.boost_levels(boosts, allowed):
+            if lifted[shortlist.rows[kept]].sum() < 2 * k:
+                shortlist = _joined(shortlist, self.services.search.shortlist(question, allowed & lifted, k))
                 kept = _allowed_of(shortlist, allowed)
-        rows, scores = shortlist.rows, shortlist.scores[kept]
-        if len(customer.histories.entries) or customer.traits.any():
-            with self.timed("ranking"):
-                scores = scores + live.view.personal.preference(customer, rows[kept])
-        chosen, gains = _select(live, rows[kept], scores, options, boosts, fit, DEFAULT_COMPLEMENT_DIVERSITY)
-        items = []
-        for i, gain in zip(kept[chosen].tolist(), gains.tolist(), strict=True):
-            sources = reasons.named(int(shortlist.sources[i]), SOURCE_NAMES)
-            reason = reasons.for_article(live, rows[i], sources, label)
-            items.append(Item(live.view.ids[rows[i]], round(gain, 4), list(sources), reason))
-        return reply_of(live, items, options.details, degraded + shortlist.degraded)
+        return shortlist, kept
 
     def _shortlist(self, live: LiveCatalogue, question: Question) -> Shortlist:
         """Before any filter or customer: from the release, or else cached until articles are added."""
@@ -285,17 +335,16 @@ def _request_id() -> str:
     return secrets.token_hex(12)
 
 
-def _slot(name: str | None) -> int | None:
-    return None if name is None else SLOTS.index(name)
+def _slots(names: Sequence[str]) -> list[int]:
+    return [SLOTS.index(name) for name in dict.fromkeys(names)]
+
+
+def _is_known(customer: Customers) -> bool:
+    return bool(len(customer.histories.entries) or customer.traits.any())
 
 
 def _known_as(customer_id: str | None) -> Shopper:
     return Shopper.model_construct(customer_id=customer_id, history=[])
-
-
-def _rows(live: LiveCatalogue, ids: Sequence[str]) -> Array:
-    """Each article once, however many of its variants are named."""
-    return np.array([row for row in dict.fromkeys(live.view.find(ids)) if row >= 0], np.int32)
 
 
 def _allowed_of(shortlist: Shortlist, allowed: Array) -> Array:
@@ -303,62 +352,11 @@ def _allowed_of(shortlist: Shortlist, allowed: Array) -> Array:
     return np.flatnonzero(allowed.take(shortlist.rows, mode="clip") & (shortlist.rows < len(allowed)))
 
 
-def _allowed(live: LiveCatalogue, options: Options | OutfitOptions) -> Array:
-    available = live.stock.in_sizes(live.available, options.size)
-    if not options.filter and not options.exclude:
-        return available
-    allowed = available & live.matcher.passing(options.filter)
-    allowed[_rows(live, options.exclude)] = False
-    return np.asarray(allowed)
-
-
-def _without_purchases(allowed: Array, customer: Customers) -> Array:
-    allowed, entries = allowed.copy(), customer.histories.entries
-    allowed[entries["article"][entries["kind"] == PURCHASE]] = False
-    return allowed
-
-
-def _without_returns(allowed: Array, customer: Customers) -> Array:
-    if len(returned := returned_articles(customer.histories.entries)):
-        allowed = allowed.copy()
-        allowed[returned] = False
-    return allowed
-
-
-def _boost_levels(boosts: Array | None, allowed: Array) -> list[Array]:
-    """Masks of the articles that are boosted at least so much. Each needs its own candidates, to be lifted at all."""
-    if boosts is None:
-        return []
-    levels = np.unique(boosts[allowed])[:0:-1]
-    if len(levels) > BOOST_LEVELS:
-        levels = levels[np.linspace(0, len(levels) - 1, BOOST_LEVELS, dtype=int)]
-    return [boosts >= level for level in levels]
-
-
 def _joined(first: Shortlist, second: Shortlist) -> Shortlist:
     rows = np.concatenate([first.rows, second.rows])
     scores, sources = np.concatenate([first.scores, second.scores]), np.concatenate([first.sources, second.sources])
-    distinct, degraded = _first_of_each(rows), list(dict.fromkeys(first.degraded + second.degraded))
+    distinct, degraded = shaping.first_of_each(rows), list(dict.fromkeys(first.degraded + second.degraded))
     return Shortlist(rows[distinct], scores[distinct], sources[distinct], False, degraded)
-
-
-def _first_of_each(articles: Array) -> Array:
-    first = np.sort(np.unique(articles, return_index=True)[1])
-    return first[articles[first] >= 0]
-
-
-def _select(
-    live: LiveCatalogue,
-    rows: Array,
-    scores: Array,
-    options: Options,
-    boosts: Array | None,
-    fit: Fit | None,
-    default_diversity: float,
-) -> tuple[Array, Array]:
-    diversity = default_diversity if options.diversity is None else options.diversity
-    scores = usual.sunk(live, rows, scores if boosts is None else scores + boosts[rows], fit).astype(np.float32)
-    return select(rows, scores, options.k, float(diversity), live.view.catalogue.look, live.view.catalogue.product)
 
 
 def _personal_items(

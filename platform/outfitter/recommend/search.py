@@ -1,5 +1,8 @@
 """Shortlists and outfits for a garment, from CRAFT and the vector index."""
 
+from collections.abc import Sequence
+from functools import partial
+
 import numpy as np
 
 from outfitter.catalogue.cache import CatalogueCache
@@ -7,16 +10,21 @@ from outfitter.catalogue.index_upkeep import IndexUpkeep
 from outfitter.catalogue.release_view import ReleaseView
 from outfitter.catalogue.retrieval import IndexSearch
 from outfitter.releases.shortlists import LOOK_ALIKE, Question, Shortlist
-from outfitter_models.arrays import Array, best, unit
-from outfitter_models.complements.choice import find_complements, outfit_model
+from outfitter_models.arrays import Array, best, padded, unit
+from outfitter_models.complements.choice import find_complements
+from outfitter_models.complements.matching import Matching
 from outfitter_models.complements.model import SHORTLIST
-from outfitter_models.complements.outfits import compose
+from outfitter_models.complements.outfits import Look, Wishes, compose
 from outfitter_models.complements.signals import STALE_PENALTY
-from outfitter_models.complements.sources import FLAGS
+from outfitter_models.complements.sources import FLAG, FLAGS
+from outfitter_models.complements.styling import Stylist, suiting
+from outfitter_models.data.catalogue import IN_OUTFITS, LAYERED, NO_SLOT, SLOTS_MIX, TOP
+from outfitter_models.data.history import Customers
 from outfitter_models.data.queries import Queries, queries_for
 
 # Cosines are stretched to the scale of the rankers' log-odds, on which boosts and diversity are set.
 SIMILARITY_SCALE = 12.0
+BASKET_SHORTLIST = 96
 WARM_UP_ARTICLES = 200
 
 
@@ -33,8 +41,10 @@ class Search:
     def shortlist(self, question: Question, allowed: Array | None = None, k: int = 0) -> Shortlist:
         """The best few hundred of all articles; or, given `allowed`, at least `k` of those."""
         view = self.catalogues.get(question.release).view
+        mask = np.ones(view.catalogue.size, bool) if allowed is None else padded(allowed, view.catalogue.size)
+        if question.basket and question.slot is not None:
+            return self._for_basket(view, question.basket, question.slot, mask, max(BASKET_SHORTLIST, k))
         query = _query(view, question)
-        mask = _fitted(allowed, view.catalogue.size)
         mask[query.article[query.article >= 0]] = False
         # Milvus knows nothing of a caller's filters, and most of its neighbours would not pass them.
         upkeep = self.upkeep if allowed is None and not self.degraded() else None
@@ -53,14 +63,30 @@ class Search:
         degraded = ["index"] if index and index.failed else self.degraded()
         return Shortlist(rows.astype(np.int32), scores, sources.astype(FLAGS), exhaustive, degraded)
 
-    def outfits(self, release: str, article_id: str, allowed: Array, count: int) -> list[tuple[list[str], float]]:
+    def outfits(self, release: str, article_id: str, wishes: Wishes, customer: Customers | None) -> list[Look]:
         view = self.catalogues.get(release).view
-        query = _query(view, Question(release, False, article_id))
-        model = outfit_model(view.catalogue, view.market, view.complements, view.state.themes, query.slot)
-        if model is None:
+        row, wishes = view.row(article_id), wishes.padded(view.catalogue.size)
+        if view.catalogue.slot[row] == NO_SLOT:
             return []
-        looks = compose(model, query, _fitted(allowed, view.catalogue.size), count)
-        return [([view.ids[row] for row in rows], score) for rows, score in looks]
+        preference = partial(view.personal.preference, customer) if customer else None
+        return compose(self._stylist(view, row), row, wishes, preference)
+
+    def _for_basket(self, view: ReleaseView, ids: Sequence[str], slot: int, allowed: Array, size: int) -> Shortlist:
+        pieces = np.array([view.row(article_id) for article_id in ids])
+        # Asked for more tops, a basket's own top says nothing of which.
+        worn_with = SLOTS_MIX[slot][view.catalogue.slot[pieces]]
+        if not worn_with.any() and not LAYERED[slot]:
+            return self.shortlist(Question(view.release.name, False, ids[-1], slot), allowed, size)
+        pieces = pieces[worn_with] if worn_with.any() else pieces
+        stylist = self._stylist(view, pieces[0], slot)
+        rows, scores = suiting(stylist, pieces, slot, allowed, size)
+        sources = np.full(len(rows), FLAG["related" if isinstance(stylist, Matching) else "match"], FLAGS)
+        return Shortlist(rows.astype(np.int32), scores.astype(np.float32), sources, len(rows) < size)
+
+    def _stylist(self, view: ReleaseView, article: int, slot: int = TOP) -> Stylist:
+        if self.craft and IN_OUTFITS[[view.catalogue.slot[article], slot]].all() and view.complements:
+            return view.complements
+        return Matching(view.catalogue, view.market, view.themes)
 
     def degraded(self) -> list[str]:
         return ["index"] if self.upkeep and self.upkeep.down else []
@@ -97,8 +123,3 @@ def _query(view: ReleaseView, question: Question) -> Queries:
     return Queries(
         int(catalogue.slot[row]), int(catalogue.audience[row]), np.array([row]), catalogue.content[row, None]
     )
-
-
-def _fitted(allowed: Array | None, size: int) -> Array:
-    """A caller's mask may be a moment older or newer than this catalogue, which only ever grows at its end."""
-    return np.ones(size, bool) if allowed is None else np.pad(allowed[:size], (0, max(size - len(allowed), 0)))

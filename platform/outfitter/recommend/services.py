@@ -11,11 +11,13 @@ from outfitter.recommend.search import Search
 from outfitter.releases.shortlists import Question, Shortlist
 from outfitter.schemas import AudienceOptions, Prospect, Seen
 from outfitter_models.arrays import Array
+from outfitter_models.complements.outfits import Look, Wishes
+from outfitter_models.data.history import Customers
 
 
 class SearchService(Protocol):
     def shortlist(self, question: Question, allowed: Array | None = None, k: int = 0) -> Shortlist: ...
-    def outfits(self, release: str, article_id: str, allowed: Array, count: int) -> list[tuple[list[str], float]]: ...
+    def outfits(self, release: str, article_id: str, wishes: Wishes, customer: Customers | None) -> list[Look]: ...
     def degraded(self) -> list[str]: ...
 
 

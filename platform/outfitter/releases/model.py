@@ -75,6 +75,10 @@ class ShopState(NamedTuple):
     pairings: sparse.csr_array
     themes: Themes | None = None  # Format 1 has none.
 
+    @property
+    def known_themes(self) -> Themes:
+        return self.themes or Themes.unknown(self.catalogue.size)
+
 
 @dataclass(frozen=True)
 class Model:
@@ -108,4 +112,5 @@ class Model:
     def complements(self, state: ShopState) -> Complements | None:
         if self.craft is None:
             return None
-        return Complements(state.catalogue, state.market, self.craft, state.pairings, self.blend, self.rated)
+        themes = state.known_themes
+        return Complements(state.catalogue, state.market, themes, self.craft, state.pairings, self.blend, self.rated)

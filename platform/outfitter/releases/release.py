@@ -131,7 +131,7 @@ class Release:
             )
         catalogue, market = _rebuilt(Catalogue, "catalogue", arrays), _rebuilt(Market, "market", arrays)
         prepared = _rebuilt(Prepared, "prepared", arrays) if "prepared.asked" in arrays else None
-        themes = _rebuilt(Themes, "themes", arrays) if "themes.warmth" in arrays else None
+        themes = _rebuilt(Themes, "themes", arrays) if "themes.levels" in arrays else None
         state = ShopState(catalogue, market, sparse.load_npz(folder / "pairings.npz"), themes)
         return cls(manifest, model, state, pl.read_parquet(folder / "articles.parquet", glob=False), prepared)
 

@@ -8,7 +8,7 @@ import numpy as np
 from outfitter_models.arrays import Array
 from outfitter_models.complements.model import SHORTLIST, Complements, Shortlists
 from outfitter_models.complements.sources import FLAG, FLAGS
-from outfitter_models.data.catalogue import NO_SLOT, Catalogue
+from outfitter_models.data.catalogue import IN_OUTFITS, NO_SLOT, Catalogue
 from outfitter_models.data.queries import queries_for, usual_partner
 
 PREPARED_ARTICLES = 8000
@@ -26,6 +26,7 @@ class Question:
     slot: int | None = None
     seed: int = 0
     content: tuple[Array, int, int] | None = None  # With the garment's slot and audience.
+    basket: tuple[str, ...] = ()  # Articles that the complements must all suit, in place of the one.
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class Prepared(NamedTuple):
         if model is None:
             return None
         catalogue, by_sales = model.catalogue, model.market.by_sales
-        asked = np.sort(by_sales[catalogue.slot[by_sales] != NO_SLOT][:PREPARED_ARTICLES])
+        asked = np.sort(by_sales[IN_OUTFITS[catalogue.slot[by_sales]]][:PREPARED_ARTICLES])
         slots, shape = np.zeros(len(asked), np.int8), (len(asked), SHORTLIST)
         tables = Shortlists(np.full(shape, -1, np.int32), np.zeros(shape, np.float32), np.zeros(shape, FLAGS))
         for positions, queries in queries_for(catalogue, asked):

@@ -14,6 +14,7 @@ from outfitter_models.complements.signals import FEATURES as BLEND_FEATURES
 from outfitter_models.complements.sources import FLAG, FLAGS
 from outfitter_models.data.catalogue import NO_SLOT
 from outfitter_models.data.slots import SLOTS
+from outfitter_models.data.themes import THEMES
 from outfitter_models.market.sales import SALES_FEATURES
 from outfitter_models.personal.signals import TRAIT_PREFIX
 from outfitter_models.personal.sources import LINK_TABLES, SOURCE_NAMES
@@ -35,6 +36,7 @@ class Signature(BaseModel):
     link_tables: tuple[str, ...]
     complement_sources: tuple[str, ...]
     sales_features: tuple[str, ...]  # The shop's own article features follow them.
+    themes: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, model: Model) -> "Signature":
@@ -45,6 +47,7 @@ class Signature(BaseModel):
             link_tables=LINK_TABLES,
             complement_sources=tuple(FLAG),
             sales_features=SALES_FEATURES,
+            themes=THEMES,
         )
 
     def check(self, release: str, vocabulary: Vocabulary, own: Sequence[OwnFeature]) -> None:
@@ -80,6 +83,8 @@ class Signature(BaseModel):
         arrays["market.features"] = _rearranged(
             arrays["market.features"], 1, self.sales_features + of_shop, SALES_FEATURES + of_shop, 0
         )
+        if self.themes:
+            arrays["themes.levels"] = _rearranged(arrays["themes.levels"], 1, self.themes, THEMES, 0)
         if "prepared.sources" in arrays:
             sets = np.arange(1 << len(self.complement_sources))
             flags = np.sum([(sets >> bit & 1) * FLAG[name] for bit, name in enumerate(self.complement_sources)], axis=0)

@@ -12,7 +12,8 @@ from outfitter.releases.model import Model, ShopState, ranker_features
 from outfitter.releases.vocabulary import Vocabulary
 from outfitter.shop import Shop
 from outfitter.stores.feast.own_features import OwnFeatures
-from outfitter_models.arrays import Array, Neighbours
+from outfitter_models.arrays import Array, Neighbours, spans
+from outfitter_models.complements.harmony import Harmony
 from outfitter_models.complements.model import pairings_of
 from outfitter_models.content.space import ContentSpace
 from outfitter_models.craft.links import craft_links
@@ -53,7 +54,7 @@ class TrainingData:
         """Another state of the shop in the same terms, so that a model fitted on this one applies to it."""
         later = replace(self, shop=shop, embeddings=embeddings)
         if shop.articles is self.shop.articles:
-            vars(later).update(catalogue=self.catalogue, look_alikes=self.look_alikes)
+            vars(later).update(catalogue=self.catalogue, look_alikes=self.look_alikes, themes=self.themes)
         return later
 
     @cached_property
@@ -63,7 +64,7 @@ class TrainingData:
 
     @cached_property
     def themes(self) -> Themes:
-        return themes_of(self.shop.articles)
+        return themes_of(self.shop.articles).shared_with(self.look_alikes)
 
     @cached_property
     def everyone(self) -> Customers:
@@ -84,9 +85,12 @@ class TrainingData:
         worn = Pairs.within(
             photos, self.catalogue.size + np.arange(len(photos)), np.full(len(photos), UNDATED), garments
         )
-        return Pairs.joined(
-            [outfit_pairs(self.shop, garments), basket_pairs(baskets_of(self.shop.sales), garments), worn]
-        )
+        bought = basket_pairs(baskets_of(self.shop.sales), garments)
+        clashes = np.zeros(bought.size, bool)
+        for span in spans(bought.size, 100_000):
+            clashes[span] = Harmony(self.themes, bought.source[span], bought.target[span, None]).clashes[:, 0]
+        bought = bought.as_outfits(garments.slot, garments.audience, clashes)
+        return Pairs.joined([outfit_pairs(self.shop, garments), bought, worn])
 
     @property
     def feature_names(self) -> list[str]:

@@ -61,7 +61,9 @@ def fit(
         if early_networks is None or not unseen.size:
             return []
         pairings = pairings_of(shown.before(market.now), data.catalogue.size)
-        model = Complements(data.catalogue, market, early_networks, pairings, prior_blend(), UNRATED, slot_cache)
+        model = Complements(
+            data.catalogue, market, data.themes, early_networks, pairings, prior_blend(), UNRATED, slot_cache
+        )
         return complement_training.examples_from(model, unseen, limit, seed)
 
     with step(f"Gathering examples at {len(cutoffs)} past cut-offs"):

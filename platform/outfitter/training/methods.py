@@ -22,7 +22,7 @@ from outfitter_models.complements.choice import find_complements, slot_to_search
 from outfitter_models.content.clusters import Clusters, search_clusters
 from outfitter_models.data.queries import queries_for
 from outfitter_models.personal.rules import RULES
-from outfitter_models.ranking.selection import select
+from outfitter_models.ranking.selection import ANY_KINDS, select
 from outfitter_models.vision.pictures import COLOUR_WIDTH
 
 
@@ -119,6 +119,8 @@ def complement_lists(
             found = list(zip(*ranked, strict=True))
         for position, query, (rows, scores) in zip(positions, queries.article, found, strict=True):
             usable = (rows >= 0) & (rows != query)
-            chosen, _ = select(rows[usable], scores[usable], k, float(diversity), catalogue.look, catalogue.product)
+            chosen, _ = select(
+                rows[usable], scores[usable], k, float(diversity), catalogue.look, catalogue.product, ANY_KINDS
+            )
             lists[position, : len(chosen)] = rows[usable][chosen]
     return lists

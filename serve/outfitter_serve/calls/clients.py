@@ -13,6 +13,8 @@ from outfitter.recommend.search import Search
 from outfitter.releases.shortlists import Question, Shortlist
 from outfitter.schemas import AudienceOptions, Prospect, Seen
 from outfitter_models.arrays import Array
+from outfitter_models.complements.outfits import Look, Wishes
+from outfitter_models.data.history import Customers
 from outfitter_serve.calls.remote import Connection, Remote
 
 SHORTLIST_TIMEOUT_S = 6
@@ -30,8 +32,8 @@ class SearchClient:
                 return Remote(self.connection, Search, SHORTLIST_TIMEOUT_S).wait(Search.shortlist, question, allowed, k)
         return replace(self.fallback.shortlist(question, allowed, k), degraded=["search"])
 
-    def outfits(self, release: str, article_id: str, allowed: Array, count: int) -> list[tuple[list[str], float]]:
-        return Remote(self.connection, Search).wait(Search.outfits, release, article_id, allowed, count)
+    def outfits(self, release: str, article_id: str, wishes: Wishes, customer: Customers | None) -> list[Look]:
+        return Remote(self.connection, Search).wait(Search.outfits, release, article_id, wishes, customer)
 
     def degraded(self) -> list[str]:
         return self.connection.wait_for(self.connection.degraded)

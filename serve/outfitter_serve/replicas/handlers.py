@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 from outfitter.recommend.recommender import Recommender
 from outfitter.recommend.writer import Writer
-from outfitter.schemas import ArticleEdit, NewArticle, PhotoOptions, PhotoReply, Receipt, Reply
+from outfitter.schemas import ArticleEdit, Basket, NewArticle, PhotoOptions, PhotoReply, Receipt, Reply
 from outfitter_serve.web.bodies import Batch, Events, NamedEdit, Ranking, StockUpdate, parsed, photo_in
 
 
@@ -19,6 +19,10 @@ class Lists:
     def rank(self, body: bytes) -> Reply:
         asked = parsed(Ranking, body)
         return self.recommender().rank(asked, asked.article_ids, asked)
+
+    def basket(self, body: bytes) -> Reply:
+        asked = parsed(Basket, body)
+        return self.recommender().basket(asked.article_ids, asked)
 
     def photo_complements(self, form: bytes, content_type: str, options: PhotoOptions) -> PhotoReply:
         return self.recommender().photo_complements(photo_in(form, content_type), options)

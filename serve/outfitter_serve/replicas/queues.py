@@ -54,6 +54,7 @@ class Queues:
         # Waiting for `search`.
         self.searches = Queue("searches", 8)
         self.outfits = Queue("outfits", 4)
+        self.baskets = Queue("baskets", 4)
         # Waiting for `photos`.
         self.photos = Queue("photos", 4)
         self.long_requests = Queue("long requests", 2)

@@ -10,6 +10,7 @@ from outfitter.schemas import (
     ArticleOptions,
     AudienceOptions,
     AudienceReply,
+    Basket,
     ComplementOptions,
     NewArticle,
     Options,
@@ -106,6 +107,17 @@ async def rank(request: Request) -> Response:
             return show(request, await own.answer(own.lists.rank, body))
         async with own.queues.long_requests.turn():
             return show(request, await own.remote_lists.call(Lists.rank, body))
+
+
+@lists.post("/v1/baskets/complements", response_model=Reply, dependencies=READ, openapi_extra=takes(Basket))
+async def basket(request: Request) -> Response:
+    """What completes several articles: pieces for the slots that they lack, which suit them all."""
+    own = replica(request)
+    async with body_of(request) as body:
+        if len(body) <= SMALL_BODY_BYTES:
+            return show(request, await own.queues.baskets.on_thread(own.lists.basket, body))
+        async with own.queues.long_requests.turn():
+            return show(request, await own.remote_lists.call(Lists.basket, body))
 
 
 @changes.post("/v1/events", response_model=Receipt, dependencies=WRITE, openapi_extra=takes(Events))

@@ -16,6 +16,7 @@ from outfitter.schemas import (
     MAX_FIELDS,
     MAX_STOCK_UPDATE,
     ArticleEdit,
+    Basket,
     Event,
     Input,
     NewArticle,
@@ -103,6 +104,7 @@ def schemas(article_id: str) -> dict[str, Any]:
     examples: dict[type[BaseModel], dict[str, Any]] = {
         Batch: {"k": 3, "customers": [shopper, {"history": [view]}]},
         Ranking: shopper | {"article_ids": [article_id]},
+        Basket: {"article_ids": [article_id], "k": 6},
         Events: {"events": [{"event_id": "api-example-1"} | shopper | view]},
         StockUpdate: {"articles": [{"article_id": article_id, **edit}]},
         ArticleEdit: edit,

@@ -6,12 +6,12 @@ import numpy as np
 
 from outfitter.catalogue.live import LiveCatalogue
 from outfitter.catalogue.sizes.chart import Fit
-from outfitter_models.arrays import Array, best
+from outfitter_models.arrays import Array
 from outfitter_models.data.history import Customers
-from outfitter_models.ranking.selection import ALL_CANDIDATES, COLOURWAY_COST, LOOK_COST
+from outfitter_models.ranking.selection import ALL_CANDIDATES, COLOURWAY_COST, LOOK_COST, MAX_KIND_COST, select
 
 # How far below the lowest score they start, so that diversity does not lift them again.
-MARGIN = LOOK_COST + COLOURWAY_COST
+MARGIN = LOOK_COST + COLOURWAY_COST + MAX_KIND_COST
 
 
 def sunk(live: LiveCatalogue, rows: Array, scores: Array, fit: Fit | None) -> Array:
@@ -31,10 +31,10 @@ def where_possible(live: LiveCatalogue, allowed: Array, fit: Fit | None) -> Arra
 
 def recommend(live: LiveCatalogue, customers: Customers, fits: Iterable[Fit | None], k: int, allowed: Array) -> Array:
     """Many customers' lists at once, as (customers, k) padded with -1."""
-    found = live.view.personal.recommend(customers, k, allowed, k + ALL_CANDIDATES)
+    catalogue, found = live.view.catalogue, live.view.personal.recommend(customers, k, allowed, k + ALL_CANDIDATES)
     for articles, scores, fit in zip(found.article, found.score, fits, strict=True):
-        if fit:
-            rows = articles[articles >= 0]
-            chosen = rows[best(sunk(live, rows, scores[: len(rows)], fit), k)]
-            articles[: len(chosen)] = chosen
+        rows = articles[articles >= 0]
+        sinking = sunk(live, rows, scores[: len(rows)], fit).astype(np.float32)
+        chosen, _ = select(rows, sinking, k, 0.0, catalogue.look, catalogue.product, live.view.themes.kind)
+        articles[: len(chosen)] = rows[chosen]
     return found.article[:, :k]
