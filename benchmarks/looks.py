@@ -14,7 +14,7 @@ from PIL import Image, ImageDraw
 
 from outfitter import Recommender
 
-BOTTOMS, EACH_KIND, JUDGED, ON_A_SHEET = 300, 150, 60, 15
+BOTTOMS, EACH_KIND, BASKETS, JUDGED, ON_A_SHEET = 300, 150, 50, 60, 15
 TILE = (110, 165)
 STARTS = ("top", "bottom", "outerwear", "dress", "shoes", "bag")
 section, kind = pl.col("section_name"), pl.col("product_type_name")
@@ -50,6 +50,14 @@ def measure(shop, articles, seed):
         print(f"{name}: {pl.Series(pieces).is_in(articles.filter(wrong)['article_id'].implode()).mean():.1%}")
 
 
+def repeated_slots(shop, articles, seed):
+    """For baskets of a woman's top, bottom and shoes, drawn at random."""
+    slots, slot_of = ("top", "bottom", "shoes"), dict(articles.select("article_id", "slot").iter_rows())
+    drawn = (articles.filter(slot=slot, audience="women").sample(BASKETS, seed=seed)["article_id"] for slot in slots)
+    suggested = [slot_of[item.article_id] for basket in zip(*drawn, strict=True) for item in shop.basket(basket).items]
+    print(f"baskets: {sum(slot in slots for slot in suggested)} of {len(suggested)} suggestions repeat a slot")
+
+
 def draw_sheets(shop, articles, folder, seed):
     """Each audience and slot as often as any other."""
     starts = articles.filter(pl.col("slot").is_in(STARTS), pl.col("audience").is_in(["women", "men", "children"]))
@@ -83,3 +91,4 @@ if __name__ == "__main__":
         draw_sheets(shop, articles, options.sheets, options.seed)
     else:
         measure(shop, articles, options.seed)
+        repeated_slots(shop, articles, options.seed)

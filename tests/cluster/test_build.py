@@ -218,7 +218,7 @@ def test_the_evaluation_reports_every_method_in_one_file(built, tmp_path):
     results, report = evaluate(built.shop, Plan(folds=2, fits=1), Home(built.home), tmp_path)
     assert json.loads((tmp_path / "results.json").read_text())["folds"] == results["folds"]
     assert [fold["from"] for fold in results["folds"]] == ["2026-09-07", "2026-09-14"]
-    assert len(results["personal"]["methods"]) == 10
+    assert len(results["personal"]["methods"]) == 11
     assert results["personal"]["against"]["map"][0]["ratio"] > 1
     outfits = results["outfits"]["methods"]
     assert outfits["outfitter"]["auc"] > 0.8 > 0.65 > outfits["random"]["auc"] > outfits["incompatible"]["auc"]

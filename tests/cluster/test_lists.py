@@ -99,11 +99,12 @@ def test_any_slot_to_any_slot_and_whole_outfits(embedded, built):
     }
     looks = embedded.get(f"/v1/articles/{built.bottoms[0]}/outfit", details=True)["outfits"]
     pieces = [[item["attributes"] for item in look["items"]] for look in looks]
-    assert [[piece["slot"] for piece in look] for look in pieces] == [
-        ["bottom", "top", "shoes", "outerwear", "bag"]
-    ] * 3
+    assert [[piece["slot"] for piece in look[:3]] for look in pieces] == [["bottom", "top", "shoes"]] * 3
     assert {piece["audience"] for look in pieces for piece in look} == {"women"}
     assert len({look[1]["article_id"] for look in pieces}) > 1
+    basket = {"article_ids": [piece["article_id"] for piece in looks[0]["items"][:2]], "details": True}
+    completing = embedded.ask("POST", "/v1/baskets/complements", json=basket)["items"]
+    assert {item["attributes"]["slot"] for item in completing} == {"shoes", "outerwear", "bag"}
 
 
 def test_batches_histories_and_ranking(embedded, built):

@@ -20,6 +20,7 @@ def test_lists_in_bodies_may_be_as_long_as_their_limit(local):
     for method, path, field, item, limit in [
         ("POST", "/v1/recommendations", "customers", {"customer_id": "c1"}, 100),
         ("POST", "/v1/rank", "article_ids", "a1", 500),
+        ("POST", "/v1/baskets/complements", "article_ids", "a1", 100),
         ("POST", "/v1/events", "events", event, 1000),
         ("PATCH", "/v1/articles", "articles", {"article_id": "a1", "available": True, "price": 19.99}, 200_000),
     ]:
