@@ -24,7 +24,8 @@ def outfit_in(catalogue: Catalogue, themes: Themes, basket: Array) -> Array:
                 kept.append(other)
         return kept
 
-    return rows[np.sort(max(map(around, range(len(rows))), key=len))[:MAX_PIECES][::-1]] if len(rows) else rows
+    largest = max(map(around, range(len(rows))), key=len, default=[])
+    return np.asarray(rows[sorted(largest)[:MAX_PIECES][::-1]])
 
 
 def missing_slots(catalogue: Catalogue, pieces: Array) -> list[int]:

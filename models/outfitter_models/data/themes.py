@@ -39,7 +39,7 @@ class Themes(NamedTuple):
         """Where an article's words say little, those of the articles that look like it speak for it."""
         alike = look_alikes.article[:, :LOOK_ALIKES]
         padded = np.vstack([self.levels, np.zeros(len(THEMES), np.float32)])
-        usual = sum(padded[column] for column in alike.T) / np.float32(LOOK_ALIKES)
+        usual = sum((padded[column] for column in alike.T), np.zeros_like(self.levels)) / LOOK_ALIKES
         usual[:, _OWN] = 0
         for first, second in (map(THEMES.index, names) for names in OPPOSITES):
             unsaid = (self.levels[:, first] == 0) & (self.levels[:, second] == 0)

@@ -1,7 +1,7 @@
 """Scoring personal recommendations, pooled over folds."""
 
 from collections import defaultdict
-from typing import Any, get_args
+from typing import Any, cast, get_args
 
 import numpy as np
 import polars as pl
@@ -58,10 +58,11 @@ class PersonalEvaluation:
         sales = sales_counts(methods.baselines.sales, len(fold.rows))
         sold = np.isin(truth.articles, fold.rows[sales > 0])
         returning = np.diff(past.offsets) > 0
-        for name in (*get_args(PersonalMethod), UNVARIED):
-            if name not in ours and (not self.plan.includes(name) or self.vectors.lacks(name)):
-                continue
-            deep = ours[name] if name in ours else methods.fitted(name)(past, DEPTH)
+        usable = [
+            name for name in get_args(PersonalMethod) if self.plan.includes(name) and not self.vectors.lacks(name)
+        ]
+        for name in [*usable, UNVARIED]:
+            deep = ours[name] if name in ours else methods.fitted(cast(PersonalMethod, name))(past, DEPTH)
             top, lists = deep[:, :K], fold.in_shop(deep)
             hits, relevant = truth.hits(lists[:, :LONGEST]), truth.counts(len(buyers))
             precision = metrics.average_precision(hits, relevant)

@@ -30,7 +30,7 @@ def embed_and_label(shop: Shop, workers: Workers, corrections: Corrections | Non
     pictured = articles["image"].is_not_null()
     is_open = pictured & articles["slot"].is_null() & pl.Series(settled(words) == UNKNOWN)
     settings, zero_shot = shop.settings.labels, None
-    if settings.infer and settings.zero_shot and is_open.sum() > ZERO_SHOT_SHARE * pictured.sum():
+    if settings.infer and settings.zero_shot and is_open.sum() > ZERO_SHOT_SHARE * int(pictured.sum()):
         zero_shot = ZeroShot(articles["image"].set(~is_open, None))
     embeddings = embed(shop, workers, zero_shot.tasks if zero_shot else ())
     vectors = {"picture": embeddings.pictures[:, :-COLOUR_WIDTH], "text": embeddings.texts}

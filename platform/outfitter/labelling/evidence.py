@@ -70,4 +70,4 @@ def _points(articles: pl.DataFrame, column: str, read: Callable[[str], Reading],
     for row, text in enumerate(distinct.to_list()):
         for label, weight in read(text).items():
             points[row, labels.index(label)] = weight
-    return points[texts.cast(pl.Enum(distinct)).to_physical().to_numpy()]
+    return points.take(texts.cast(pl.Enum(distinct)).to_physical().to_numpy(), axis=0)

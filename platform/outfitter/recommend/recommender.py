@@ -134,7 +134,7 @@ class Recommender:
         options = options or checked(ComplementOptions, keywords)
         live = self.catalogues.servable(options.release)
         row = live.view.row(article_id)
-        slots = _slots(options.slot) or [None]
+        slots = _slots_or_usual(options.slot)
         questions = [Question(live.release.name, False, live.view.ids[row], slot, options.seed) for slot in slots]
         return self._about(live, questions, live.labels[row], options)
 
@@ -157,14 +157,14 @@ class Recommender:
         live = self.catalogues.servable(options.release)
         view, rows = live.view, shaping.rows_of(live, article_ids)
         latest = rows[-1] if len(rows) else view.row(article_ids[-1])
-        pieces, asked = baskets.outfit_in(view.catalogue, view.themes, rows), _slots(options.slot)
-        slots = asked or baskets.missing_slots(view.catalogue, pieces)
+        pieces = baskets.outfit_in(view.catalogue, view.themes, rows)
+        slots = _slots(options.slot) or baskets.missing_slots(view.catalogue, pieces)
         if len(pieces) and slots:
             ids, label = tuple(view.ids[row] for row in pieces), reasons.label_of(live, pieces)
             questions = [Question(live.release.name, False, None, slot, basket=ids) for slot in slots]
         else:
-            label = live.labels[latest]
-            questions = [Question(live.release.name, False, view.ids[latest], slot) for slot in asked or [None]]
+            label, partners = live.labels[latest], _slots_or_usual(options.slot)
+            questions = [Question(live.release.name, False, view.ids[latest], slot) for slot in partners]
         return self._about(live, questions, label, options, without=rows)
 
     def outfits(self, article_id: str, options: OutfitOptions | None = None, **keywords: Any) -> OutfitReply:
@@ -242,7 +242,7 @@ class Recommender:
         live = self.catalogues.servable(options.release)
         content, seen = self.services.photos.garment_in(live.release.name, photo, options.of, options.audience)
         garment = content, SLOTS.index(seen.slot) if seen.slot else NO_SLOT, AUDIENCES.index(seen.audience)
-        slots = _slots(options.slot) or [None]
+        slots = _slots_or_usual(options.slot)
         questions = [Question(live.release.name, similar, None, slot, options.seed, garment) for slot in slots]
         reply = self._about(live, questions, seen.slot or "garment", options)
         return PhotoReply(
@@ -337,6 +337,10 @@ def _request_id() -> str:
 
 def _slots(names: Sequence[str]) -> list[int]:
     return [SLOTS.index(name) for name in dict.fromkeys(names)]
+
+
+def _slots_or_usual(names: Sequence[str]) -> Sequence[int | None]:
+    return _slots(names) if names else [None]
 
 
 def _is_known(customer: Customers) -> bool:
