@@ -22,6 +22,8 @@ from outfitter.runtime.ports import free_port
 from outfitter_models.data.history import ENTRY, Customers, Histories
 
 OUTFITTER = [sys.executable, "-m", "outfitter"]
+# A build's workers give way to other processes, so the other tests would starve them.
+NORMAL_PRIORITY = {"RAY_worker_niceness": "0"}
 
 
 def lacking(need):
@@ -48,9 +50,8 @@ def format_1_home(folder):
 
 
 def run(*arguments, env=None, fails=False):
-    done = subprocess.run(
-        [*OUTFITTER, *map(str, arguments)], env=os.environ | (env or {}), capture_output=True, text=True, timeout=900
-    )
+    env = os.environ | NORMAL_PRIORITY | (env or {})
+    done = subprocess.run([*OUTFITTER, *map(str, arguments)], env=env, capture_output=True, text=True, timeout=900)
     assert "Traceback" not in done.stderr, done.stderr
     assert bool(done.returncode) == fails, done.stderr
     return done

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import torch
 
-from support import program, without_network
+from support import NORMAL_PRIORITY, program, without_network
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +31,7 @@ def job(tmp_path_factory):
         folder / "trace",
     ]
     env = {name: value for name, value in os.environ.items() if not name.startswith(("RAY_", "XDG_", "AWS_EC2"))}
-    env |= {"HOME": str(folder / "user"), "PYTHONPATH": str(Path(__file__).parents[1])}
+    env |= NORMAL_PRIORITY | {"HOME": str(folder / "user"), "PYTHONPATH": str(Path(__file__).parents[1])}
     subprocess.run(
         [*without_network(), *traced, sys.executable, Path(__file__).with_name("group_job.py"), folder],
         env=env,

@@ -241,7 +241,7 @@ def test_outfits_keep_to_sizes(tmp_path):
     build(folder, home := Home(tmp_path / "home"), workers=InProcess())
     shop = Recommender(home)
     shop.writer.record([event("ann", "top1:M"), event("ann", "shoes1:39")])
-    for options in ({"size": ["M", "39"]}, {"customer_id": "ann"}):
+    for options in ({"size": ["M", "39"]}, {"customer_id": "ann", "exclude_purchased": True}):
         looks = shop.outfits("bottom2:S", **options).outfits
         assert [ids(look) for look in looks] == [["bottom2", "top7", "shoes3"]]
     shop.writer.edit({"shoes3:39": {"stock": 0}})

@@ -83,4 +83,4 @@ def test_every_body_has_an_example_that_works_and_does_no_harm(local):
                 (example,) = schema["components"]["schemas"][body["schema"]["$ref"].rpartition("/")[2]]["examples"]
                 local.ask(method, path.format(article_id="new" if method == "put" else "a1"), json=example)
                 sent += 1
-    assert (sent, seen()) == (6, before)
+    assert (sent, seen()) == (7, before)

@@ -11,4 +11,5 @@ def test_the_image_and_the_serve_config_set_up_replicas_as_the_launcher_does():
     (application,) = yaml.safe_load((INFRA / "serve.yaml").read_text())["applications"]
     assert application["runtime_env"]["env_vars"] == REPLICA_SETTINGS
     lines = (INFRA / "Dockerfile").read_text().splitlines()
-    assert {f"ENV {name}={value}" for name, value in REPLICA_SETTINGS.items()} <= set(lines)
+    # Only Ray's own: the image also runs `apply`, which needs Feast's type checks.
+    assert {f"ENV {name}={value}" for name, value in REPLICA_SETTINGS.items() if name.startswith("RAY_")} <= set(lines)

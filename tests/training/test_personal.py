@@ -29,7 +29,8 @@ def test_the_default_beats_every_baseline_on_the_planted_structure(fitted):
     evaluation.add(fitted.fold)
     results = evaluation.results()
     assert fitted.model.summary.personal_model == "ranker"
-    assert set(results["methods"]) == {"outfitter", "best-sellers", "repurchase", "most-bought", "als", "svd", "tfidf"}
+    baselines = {"best-sellers", "repurchase", "most-bought", "als", "svd", "tfidf"}
+    assert set(results["methods"]) == {"outfitter", "outfitter, diversity 0", *baselines}
     assert results["against"]["map"][0]["interval"][0] > 0
     assert results["against"]["new to the customer"][0]["ratio"] > 1
     assert all(results["sources"][name]["recall"] > 0 for name in SOURCE_NAMES)

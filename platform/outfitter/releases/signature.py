@@ -83,7 +83,7 @@ class Signature(BaseModel):
         arrays["market.features"] = _rearranged(
             arrays["market.features"], 1, self.sales_features + of_shop, SALES_FEATURES + of_shop, 0
         )
-        if self.themes:
+        if "themes.levels" in arrays:
             arrays["themes.levels"] = _rearranged(arrays["themes.levels"], 1, self.themes, THEMES, 0)
         if "prepared.sources" in arrays:
             sets = np.arange(1 << len(self.complement_sources))
