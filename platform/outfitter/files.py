@@ -1,6 +1,7 @@
 """Writing and locking files, so that a reader, or a crash, never finds half of one."""
 
 import csv
+import errno
 import fcntl
 import os
 import re
@@ -35,8 +36,12 @@ def storing(what: str) -> Iterator[None]:
     """Say why a write failed."""
     try:
         yield
-    except (OSError, sqlite3.OperationalError) as error:
-        raise StorageError(f"{what} could not be stored: {getattr(error, 'strerror', None) or error}") from error
+    except OSError as error:
+        raise StorageError(f"{what} could not be stored: {error.strerror or error}") from error
+    except sqlite3.OperationalError as error:
+        # Opening a database on a full disk is only a "disk I/O error" to SQLite.
+        is_full = error.sqlite_errorname == "SQLITE_IOERR_SHMSIZE"
+        raise StorageError(f"{what} could not be stored: {os.strerror(errno.ENOSPC) if is_full else error}") from error
     except Exception as error:
         # Polars reports a failed write as an error of its own.
         if found := re.search(r"\(os error (\d+)\)$", str(error)):

@@ -2,7 +2,8 @@
 
 import errno
 import resource
-from contextlib import contextmanager
+import sqlite3
+from contextlib import closing, contextmanager
 
 import polars as pl
 import pytest
@@ -67,6 +68,13 @@ def test_a_build_that_fails_late_changes_no_answer(small, monkeypatch, step):
         rebuild(small, ARTICLES.replace("a,1", "a,9"), SALES + "2026-03-03,ann,d\n2026-03-03,dee,d\n")
     assert answers() == before
     assert [path.name for path in small.root.glob("s[hc]*") if not path.is_symlink()] == [small.shop.resolve().name]
+
+
+def test_a_database_that_cannot_be_opened_says_why(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "db")) as database:
+        database.execute("pragma journal_mode = wal")
+    with pytest.raises(UnavailableError, match="No space left"), storing("The build"), files_up_to(20):
+        sqlite3.connect(tmp_path / "db").execute("select * from sqlite_master")
 
 
 def test_a_table_that_cannot_be_written_says_why():
