@@ -18,7 +18,7 @@ MAX_LISTS = 9000
 MIN_LISTS = 150
 NEGATIVES_KEPT = 100
 # Baskets hold best sellers whatever else is in them. So much of their log sales is taken back off the blend.
-SALES_DISCOUNT = 0.5
+SALES_DISCOUNT = 0.75
 UNSEEN_PRODUCTS_SHARE, UNSEEN_GROUPS_SHARE = 0.15, 0.08
 
 
