@@ -17,7 +17,7 @@ CLOTHING = (BOTTOM, TOP, DRESS)
 # In log-odds. Shoes, or a slot that the caller named, are left out only if nothing can be worn.
 WANTED_GAIN, EXTRA_GAIN, OWNED_GAIN, REUSE_COST = 20.0, 3.0, 1.5, 6.0
 # Any other piece must agree with the rest by so much on average, and with each by so much.
-SUITS_ALL, SUITS_EACH = 1.0, -0.5
+SUITS_ALL, SUITS_EACH = 2.0, -0.5
 LEFT_OUT = -1
 # Prices are 32-bit, and a look that costs exactly the budget is within it.
 ROUNDING = 1 + 1e-6

@@ -66,6 +66,8 @@ COLOUR_FAMILIES = (
     "blue indigo cobalt teal turquoise aqua",
     "purple violet lilac lavender plum mauve",
 )
+# Shops file beachwear and its accessories with lingerie, but none of it is for indoors.
+OUTDOOR_SLOTS, BEACH = ("outerwear", "bag", "accessory"), "swimwear beachwear"
 TWO_PIECE_SLOTS = ("swimwear", "underwear", "nightwear")
 HALVES = {
     UPPER: "top bra bralette bandeau triangle tankini cami camisole shirt tee",
@@ -103,7 +105,9 @@ def themes_of(articles: pl.DataFrame) -> Themes:
     )
     numbers = (column.fill_null(0).to_numpy(writable=True) for column in found[:, :2])
     is_child = articles["audience"].eq_missing("children").to_numpy()
-    return Themes(_levels(texts, is_child), *numbers, *map(_hashes, found[:, 2:]))
+    levels = _levels(texts, is_child)
+    levels[articles["slot"].is_in(OUTDOOR_SLOTS).fill_null(False).to_numpy(), THEMES.index("indoor")] = 0
+    return Themes(levels, *numbers, *map(_hashes, found[:, 2:]))
 
 
 def _levels(texts: pl.DataFrame, is_child: Array) -> Array:
@@ -117,6 +121,7 @@ def _levels(texts: pl.DataFrame, is_child: Array) -> Array:
     counts = {name: mentions(WORDS[name]) * (is_child if name in OF_CHILDREN else 1) for name in THEMES}
     for name, words in HINTS.items():
         counts[name] = np.maximum(counts[name], HINT * (mentions(words) >= 1))
+    counts["indoor"] = np.maximum(counts["indoor"] - mentions(BEACH), 0)
     for first, second in OPPOSITES:
         lead = counts[first] - counts[second]
         counts[first], counts[second] = np.maximum(lead, 0), np.maximum(-lead, 0)
