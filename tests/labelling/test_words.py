@@ -54,6 +54,8 @@ def test_a_category_is_read_at_its_deepest_part_that_names_something(cell, slot)
     [
         ("Short, sleeveless dress in jersey with a tie belt.", "dress"),
         ("Made to last. These boots are resoled for free.", "shoes"),
+        ("Jumper for a dog in a jacquard knit.", "none"),
+        ("Hoodie for a dog lover.", "top"),
         ("Pair with jeans and boots.", None),
         ("Goes with the jeans you own.", None),
     ],

@@ -31,6 +31,7 @@ class Matching:
     catalogue: Catalogue
     market: Market
     themes: Themes
+    suits_from = 1.0
 
     def ranked(self, query: Queries, slot: int | None, allowed: Array, k: int, other_halves: bool) -> Shortlists:
         """For one query. With `other_halves`, a bikini top also gets bikini bottoms, whatever `slot` is."""

@@ -92,6 +92,7 @@ class Complements:
     slot_cache: dict[tuple[int, int], SlotCandidates] = field(default_factory=dict)
     _sources: dict[tuple[int, int, int], tuple[Array, Array]] = field(default_factory=dict, init=False)
     _means: dict[tuple[int, int, int | None], Array] = field(default_factory=dict, init=False)
+    suits_from = 2.0
 
     def in_slot(self, slot: int, audience: int) -> SlotCandidates:
         if (slot, audience) not in self.slot_cache:

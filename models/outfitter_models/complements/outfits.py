@@ -16,8 +16,8 @@ BEAM = 64
 CLOTHING = (BOTTOM, TOP, DRESS)
 # In log-odds. Shoes, or a slot that the caller named, are left out only if nothing can be worn.
 WANTED_GAIN, EXTRA_GAIN, OWNED_GAIN, REUSE_COST = 20.0, 3.0, 1.5, 6.0
-# Any other piece must agree with the rest by so much on average, and with each by so much.
-SUITS_ALL, SUITS_EACH = 2.0, -0.5
+# Any other piece must agree with each of the rest by so much.
+SUITS_EACH = -0.5
 LEFT_OUT = -1
 # Prices are 32-bit, and a look that costs exactly the budget is within it.
 ROUNDING = 1 + 1e-6
@@ -138,7 +138,7 @@ class _Beam:
     """Fills one slot after another, and keeps the best partial looks."""
 
     def __init__(self, model: Stylist, article: int, plan: Sequence[Options], named: bool) -> None:
-        self.plan, self.named = plan, named
+        self.plan, self.named, self.suits_from = plan, named, model.suits_from
         self.rows = np.concatenate([[article], *(options.rows for options in plan)])
         self.starts = np.cumsum([1, *(len(options.rows) for options in plan)])
         self.fits = [_fit(model, self.rows[:start], one.rows) for start, one in zip(self.starts, plan, strict=False)]
@@ -168,7 +168,8 @@ class _Beam:
         mean, least = np.nanmean(with_each, axis=1), np.nanmin(with_each, axis=1)
         if self._is_wanted(options):
             return np.asarray(WANTED_GAIN + options.appeal + mean)
-        return np.where((mean >= SUITS_ALL) & (least >= SUITS_EACH), EXTRA_GAIN + options.appeal + mean, -np.inf)
+        suits = (mean >= self.suits_from) & (least >= SUITS_EACH)
+        return np.where(suits, EXTRA_GAIN + options.appeal + mean, -np.inf)
 
     def _is_wanted(self, options: Options) -> bool:
         return self.named or options.slot in (*CLOTHING, SHOES)

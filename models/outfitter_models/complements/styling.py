@@ -25,6 +25,9 @@ class Stylist(Protocol):
     def market(self) -> Market: ...
     @property
     def themes(self) -> Themes: ...
+    @property
+    def suits_from(self) -> float:
+        """The mean agreement and harmony with a look's pieces at which an optional one joins it."""
 
     def suited(self, pieces: Array, rows: Array, prior: Array, count: int, audience: int) -> tuple[Array, Array]:
         """The best `count` of `rows`, which are sorted and of one slot, with `prior` added to their scores."""

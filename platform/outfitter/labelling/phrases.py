@@ -22,6 +22,7 @@ POINTERS = frozenset({"this", "these", "our", "the"})
 SETS = frozenset({"set", "sets", "outfit", "suit"})
 TITLE_BREAK = re.compile(r"\s[-–—/]\s|[|,;:()\[\]]")
 SENTENCE_END = re.compile(r"[.!?•](?:\s|$)|\n")
+FOR_PETS = re.compile(r"(?i)(\w+ ){1,3}for (a dog|a pet|dogs|pets)\b(?! (lover|owner|walk))")
 WORD = re.compile(r"[a-z]+|\d+|[&+]")
 
 
@@ -124,6 +125,8 @@ def read_title(title: str) -> Reading:
 
 def read_description(description: str) -> Reading:
     """Only a phrase that opens the text, or starts with "this" or the like, is taken to name the article itself."""
+    if FOR_PETS.match(description):
+        return {NONE: 1}
     sentences = [words_of(sentence) for sentence in SENTENCE_END.split(description[: 2 * LONGEST_TEXT])[:3]]
     sentences = [words for words in sentences if words and words[0] not in ADVICE]
     phrases = [
