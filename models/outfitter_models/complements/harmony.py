@@ -13,7 +13,8 @@ SHARED = {
     **{"cold": 0.6, "hot": 0.9, "sport": 1.5, "formal": 1.0, "casual": 0.5, "outdoor": 0.3, "indoor": 1.5},
     **{"girls": 1.0, "boys": 1.0, "babies": 1.0, "older children": 0.5, "patterned": -2.0},
 }
-CLASHING = (*OPPOSITES, ("sport", "formal"))
+CLASHING = (*OPPOSITES, ("sport", "formal"), ("outdoor", "formal"))
+UNEASY = {("formal", "casual"): -1.0, ("formal", "hot"): -0.5}
 CLASH_COST, CLASH_FROM = 2.5, 0.28
 # An article that is clearly of one of these wants every other piece to be so too.
 UNIFORM, CLEAR = {"sport": 2.5, "indoor": 2.5}, 0.6
@@ -33,7 +34,7 @@ def _matrix(weights: Mapping[tuple[str, str], float]) -> Array:
 
 
 _CLASHES = _matrix(dict.fromkeys(CLASHING, 1))
-_AGREEMENT = _matrix({(name, name): weight for name, weight in SHARED.items()}) - CLASH_COST * _CLASHES
+_AGREEMENT = _matrix({(name, name): weight for name, weight in SHARED.items()} | UNEASY) - CLASH_COST * _CLASHES
 _INDOOR, _PATTERNED = THEMES.index("indoor"), THEMES.index("patterned")
 
 
