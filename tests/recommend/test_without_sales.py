@@ -40,6 +40,13 @@ def test_complements_share_season_and_use_and_say_so(shop):
     assert (sporty[0].article_id, sporty[0].sources) == ("gym-tank", ["related", "same-season", "same-use"])
 
 
+def test_a_top_in_a_shop_with_no_bottoms_leads_with_what_is_worn_with_it(tmp_path):
+    articles = "article_id,category\ntee,T-shirts\nother-tee,T-shirts\ngift,Gift cards\nbelt,Belts\n"
+    build(write_shop(tmp_path / "shop", articles=articles), home := Home(tmp_path / "home"))
+    first, *rest = Recommender(home).complements("tee").items
+    assert (first.article_id, [item.sources for item in rest]) == ("belt", [["best-seller"]] * 2)
+
+
 def test_outfits_leave_out_swimwear_what_is_not_worn_and_what_does_not_suit(shop):
     def first_look(name):
         return [item.article_id.partition("-")[0] for item in shop.outfits(name).outfits[0].items[1:]]

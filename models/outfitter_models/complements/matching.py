@@ -17,7 +17,7 @@ from outfitter_models.market.state import Market
 
 # In log-odds, like the rankers' scores. They are set by judgement: a shop that needs them has nothing to fit them to.
 LIKENESS, PRICE_GAP = 6.0, 0.4
-BOUGHT_TOGETHER, OTHER_COLOURWAY = 6.0, -4.0
+BOUGHT_TOGETHER, OTHER_COLOURWAY, NOT_WORN_WITH = 6.0, -4.0, -20.0
 OTHER_HALF, SAME_SERIES, SAME_SHADE = 2.0, 5.0, 3.0
 # A season or a use is given as the reason when two articles share it at least so much.
 SHARED = 0.4
@@ -49,6 +49,10 @@ class Matching:
             rows = np.sort(rows[np.argpartition(-scores[rows], most)[:most]])
 
         fit, sources = self._fit(query, rows, is_half[rows])
+        if slot is None and query.slot != NO_SLOT:
+            # These only fill the list.
+            apart = ~(SLOTS_MIX[query.slot][catalogue.slot[rows]] | is_half[rows] | linked[rows])
+            fit, sources = fit + NOT_WORN_WITH * apart, sources * ~apart
         scores = scores[rows] + fit + BOUGHT_TOGETHER * (linked & ~is_half)[rows]
         order = np.argsort(-scores, kind="stable")
         is_best_colour = np.zeros(len(rows), bool)
