@@ -147,3 +147,8 @@ def test_currencies_are_never_pooled(tmp_path, cells, more, prices, left):
     shop = read_shop(write_shop(tmp_path, transactions="t_dat,customer_id,article_id,price,currency\n" + rows, **more))
     assert shop.sales["price"].to_list() == prices
     assert f"the others ({left}) count as unknown" in shop.remarks[0]
+
+
+def test_a_cancelled_purchase_among_events_is_left_out(tmp_path):
+    events = "timestamp,customer_id,article_id,type,status\n2025-03-01,c,a,purchase,\n2025-03-02,c,a,purchase,cancelled"
+    assert read_shop(write_shop(tmp_path, events=events)).sales.height == 1

@@ -37,7 +37,7 @@ TRANSACTIONS = Layout(
 EVENTS = Layout(
     "events",
     ("timestamp", "type", "article_id"),
-    ("customer_id", "visitor_id", "price", "currency", "quantity", "order_id"),
+    ("customer_id", "visitor_id", "price", "currency", "quantity", "order_id", "status"),
     headers=HEADERS,
     one_of=("customer_id", "visitor_id"),
 )
