@@ -18,6 +18,8 @@ CLOTHING = (BOTTOM, TOP, DRESS)
 WANTED_GAIN, EXTRA_GAIN, OWNED_GAIN, REUSE_COST = 20.0, 3.0, 1.5, 6.0
 # Any other piece must agree with each of the rest by so much.
 SUITS_EACH = -0.5
+# Each article settles close calls in its own way, or one pair of shoes would be on the page of every similar garment.
+CLOSE_CALL = 0.3
 LEFT_OUT = -1
 # Prices are 32-bit, and a look that costs exactly the budget is within it.
 ROUNDING = 1 + 1e-6
@@ -78,6 +80,8 @@ def compose(
     own_slot, costs = int(model.catalogue.slot[article]), _costs(wishes)
     budget = wishes.budget.most * ROUNDING - np.nan_to_num(costs[article], posinf=0) if wishes.budget else np.inf
     slots = [slot for slot in OUTFIT_ORDER if SLOTS_MIX[own_slot, slot] and slot in (wishes.slots or OUTFIT_ORDER)]
+    luck = CLOSE_CALL * np.random.default_rng(article).gumbel(size=model.catalogue.size)[model.catalogue.product]
+    wishes = wishes._replace(boosts=luck if wishes.boosts is None else luck + wishes.boosts)
     options = {slot: _options(model, article, slot, wishes, costs, budget, preference) for slot in slots}
     plans = plans_around(own_slot, [slot for slot in slots if len(options[slot].rows)])
     beams = [_Beam(model, article, [options[slot] for slot in plan], bool(wishes.slots)) for plan in plans if plan]
