@@ -4,13 +4,14 @@ import os
 import re
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 
-from support import NORMAL_PRIORITY, program, without_network
+from support import NORMAL_PRIORITY, eventually, program, without_network
 
 
 @pytest.fixture(scope="module")
@@ -32,12 +33,16 @@ def job(tmp_path_factory):
     ]
     env = {name: value for name, value in os.environ.items() if not name.startswith(("RAY_", "XDG_", "AWS_EC2"))}
     env |= NORMAL_PRIORITY | {"HOME": str(folder / "user"), "PYTHONPATH": str(Path(__file__).parents[1])}
-    subprocess.run(
-        [*without_network(), *traced, sys.executable, Path(__file__).with_name("group_job.py"), folder],
-        env=env,
-        check=True,
-        timeout=600,
-    )
+    command = [*without_network(), *traced, sys.executable, Path(__file__).with_name("group_job.py"), folder]
+    process = subprocess.Popen(command, env=env)
+    try:
+        eventually(lambda: (folder / "result.json").exists() or process.poll() is not None, 600)
+        # Now and then, strace leaves a thread stopped by the SIGTERM with which Ray shuts down, and waits for ever.
+        with suppress(subprocess.TimeoutExpired):
+            assert process.wait(60) == 0
+    finally:
+        process.kill()
+        process.wait()
     return folder
 
 
