@@ -18,7 +18,10 @@ spec:
         route_prefix: /
         import_path: outfitter_serve.deployments:application
         runtime_env:
-          env_vars: {RAY_worker_niceness: "0", RAY_SERVE_REPLICA_GRPC_MAX_MESSAGE_LENGTH: "1073741824"}
+          env_vars:
+            RAY_worker_niceness: "0"
+            RAY_SERVE_REPLICA_GRPC_MAX_MESSAGE_LENGTH: "1073741824"
+            TYPEGUARD_DISABLE: "1"
         args:
           home: /data/home
           writer_resource: journal

@@ -62,4 +62,6 @@ def test_rated_pairs_pull_the_list_towards_what_was_liked(fitted, bottoms):
 def test_later_baskets_favour_the_default_over_best_sellers(fitted):
     evaluation = ComplementEvaluation(Plan(methods=("best-sellers",)))
     evaluation.add_baskets(fitted.fold)
-    assert evaluation.results()["against"]["recall@10"][0]["interval"][0] > 0
+    ours, selling = (evaluation.results()["methods"][name] for name in ("outfitter", "best-sellers"))
+    assert ours["recall@10"] > selling["recall@10"]
+    assert ours["concentration"] < selling["concentration"] / 2
