@@ -29,6 +29,6 @@ def beside_reads(bench):
         burst(bench.port, bench.personal(), 1, 1)
         idle = reads()
         with ThreadPoolExecutor() as pool:
-            writing = pool.submit(burst, bench.port, updates(ids[:standing]), 8, SECONDS, UPDATES_PER_SECOND)
+            writing = pool.submit(burst, bench.port, updates(ids[:standing]), 32, SECONDS, UPDATES_PER_SECOND)
             busy = reads()
         yield f"{standing:,} edits: updates {writing.result()}; reads {busy}; {busy.p50_ms / idle.p50_ms:.2f}× idle"

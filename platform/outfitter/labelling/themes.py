@@ -68,6 +68,8 @@ COLOUR_FAMILIES = (
 )
 # Shops file beachwear and its accessories with lingerie, but none of it is for indoors.
 OUTDOOR_SLOTS, BEACH = ("outerwear", "bag", "accessory"), "swimwear beachwear"
+# They also file underwear with nightwear, but a vest for wearing under a shirt is not loungewear.
+UNDER = "underwear"
 TWO_PIECE_SLOTS = ("swimwear", "underwear", "nightwear")
 HALVES = {
     UPPER: "top bra bralette bandeau triangle tankini cami camisole shirt tee",
@@ -105,12 +107,12 @@ def themes_of(articles: pl.DataFrame) -> Themes:
     )
     numbers = (column.fill_null(0).to_numpy(writable=True) for column in found[:, :2])
     is_child = articles["audience"].eq_missing("children").to_numpy()
-    levels = _levels(texts, is_child)
+    levels = _levels(texts, is_child, articles["slot"].eq_missing("top").to_numpy())
     levels[articles["slot"].is_in(OUTDOOR_SLOTS).fill_null(False).to_numpy(), THEMES.index("indoor")] = 0
     return Themes(levels, *numbers, *map(_hashes, found[:, 2:]))
 
 
-def _levels(texts: pl.DataFrame, is_child: Array) -> Array:
+def _levels(texts: pl.DataFrame, is_child: Array, is_top: Array) -> Array:
     for phrase, meaning in REWORDED.items():
         texts = texts.select(pl.all().str.replace_all(phrase, meaning))
 
@@ -121,7 +123,7 @@ def _levels(texts: pl.DataFrame, is_child: Array) -> Array:
     counts = {name: mentions(WORDS[name]) * (is_child if name in OF_CHILDREN else 1) for name in THEMES}
     for name, words in HINTS.items():
         counts[name] = np.maximum(counts[name], HINT * (mentions(words) >= 1))
-    counts["indoor"] = np.maximum(counts["indoor"] - mentions(BEACH), 0)
+    counts["indoor"] = np.maximum(counts["indoor"] - mentions(BEACH) - mentions(UNDER) * is_top, 0)
     for first, second in OPPOSITES:
         lead = counts[first] - counts[second]
         counts[first], counts[second] = np.maximum(lead, 0), np.maximum(-lead, 0)

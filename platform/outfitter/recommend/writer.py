@@ -89,14 +89,29 @@ class Writer:
 
     def edit(self, changes: Mapping[str, ArticleEdit | dict[str, Any]]) -> list[str]:
         """Change articles and variants by id, as one change. Returns the ids that are unknown, unless all are."""
-        fields = {name: _fields(checked(ArticleEdit, change)) for name, change in changes.items()}
+        (outcome,) = self.edit_each([changes])
+        if isinstance(outcome, OutfitterError):
+            raise outcome
+        return outcome
+
+    def edit_each(
+        self, requests: Sequence[Mapping[str, ArticleEdit | dict[str, Any]]]
+    ) -> list[list[str] | OutfitterError]:
+        """Several calls of `edit`, with one wait for the disk. One that is refused leaves the others to go ahead."""
+        outcomes, combined = list[list[str] | OutfitterError](), defaultdict[str, Fields](dict)
         with self._writing():
             live = self.catalogues.get()
-            resolved, unknown = _resolved(live, fields)
-            if unknown and len(unknown) == len(fields):
-                live.view.row(unknown[0])
-            self.catalogues.edits.commit(edits.changes(live.shop, resolved))
-        return unknown
+            for changes in requests:
+                try:
+                    resolved, unknown = _resolved(live, changes)
+                except OutfitterError as error:
+                    outcomes.append(error)
+                    continue
+                outcomes.append(unknown)
+                for name, fields in resolved.items():
+                    combined[name] |= fields
+            self.catalogues.edits.commit(edits.changes(live.shop, combined))
+        return outcomes
 
     def add(self, article_id: str, article: NewArticle | dict[str, Any]) -> bool:
         """Add an article, or replace one added earlier. Returns whether it is new."""
@@ -163,8 +178,11 @@ class Writer:
             yield
 
 
-def _resolved(live: LiveCatalogue, fields: Mapping[str, Fields]) -> tuple[dict[str, Fields], list[str]]:
+def _resolved(
+    live: LiveCatalogue, changes: Mapping[str, ArticleEdit | dict[str, Any]]
+) -> tuple[dict[str, Fields], list[str]]:
     """The fields by whose they are, and the unknown ids. An article takes the lowest price given for its variants."""
+    fields = {name: _fields(checked(ArticleEdit, change)) for name, change in changes.items()}
     view, resolved, unknown, lowest = live.view, defaultdict[str, Fields](dict), [], dict[str, float]()
     for (name, values), variant in zip(fields.items(), view.variants.rows(list(fields)).tolist(), strict=True):
         if variant >= 0:
@@ -177,6 +195,8 @@ def _resolved(live: LiveCatalogue, fields: Mapping[str, Fields]) -> tuple[dict[s
             resolved[name] |= values
         else:
             unknown.append(name)
+    if unknown and len(unknown) == len(fields):
+        view.row(unknown[0])
     return resolved, unknown
 
 

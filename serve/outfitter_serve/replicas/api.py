@@ -4,6 +4,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
+from functools import partial
 from typing import ParamSpec, TypeVar
 
 from starlette.requests import Request
@@ -12,6 +13,8 @@ from outfitter.catalogue.cache import CatalogueCache
 from outfitter.home import Home
 from outfitter.recommend.recommender import Recommender
 from outfitter.recommend.services import Services
+from outfitter.schemas import ArticleEdit
+from outfitter_serve.calls.batching import Batcher
 from outfitter_serve.calls.clients import AudienceClient, PhotoClient, SearchClient
 from outfitter_serve.calls.remote import PROBE_TIMEOUT_S, Connection, MustWaitError, Remote, Transport
 from outfitter_serve.replicas.handlers import Changes, Lists
@@ -42,6 +45,7 @@ class ApiReplica:
         self.recommender.timed = self.metrics.timed
         self.lists, self.remote_lists = Lists(lambda: self.recommender), Remote(to_photos, Lists)
         self.changes, self.monitor = Remote(self.writer, Changes), Remote(self.writer, Monitor)
+        self.edits = Batcher[tuple[str, ArticleEdit], list[str]](partial(self.changes.call, Changes.edit_each))
         reporting = Remote(self.writer, Monitor, PROBE_TIMEOUT_S, timed=False)
         self.catching_up = asyncio.Lock()
         self.upkeep = (

@@ -1,7 +1,8 @@
 """Parsing a body and acting on it. These run in whichever deployment a route sends the body to."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
+from outfitter.errors import OutfitterError
 from outfitter.recommend.recommender import Recommender
 from outfitter.recommend.writer import Writer
 from outfitter.schemas import ArticleEdit, Basket, NewArticle, PhotoOptions, PhotoReply, Receipt, Reply
@@ -46,6 +47,9 @@ class Changes:
 
     def edit(self, article_id: str, body: bytes) -> None:
         self.writer.edit({article_id: parsed(ArticleEdit, body)})
+
+    def edit_each(self, edits: Sequence[tuple[str, ArticleEdit]]) -> list[list[str] | OutfitterError]:
+        return self.writer.edit_each([{article_id: edit} for article_id, edit in edits])
 
     def add(self, article_id: str, body: bytes) -> bool:
         return self.writer.add(article_id, parsed(NewArticle, body))

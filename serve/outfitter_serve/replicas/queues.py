@@ -60,7 +60,7 @@ class Queues:
         self.long_requests = Queue("long requests", 2)
         # Waiting for `writer`.
         self.events = Queue("events", 8)
-        self.edits = Queue("edits", 8)
+        self.edits = Queue("edits", 64)
         self.stock_updates = Queue("stock updates", 2)
         self.additions = Queue("new articles", 2)
         self.erasures = Queue("erasures", 2)

@@ -25,7 +25,7 @@ from outfitter_serve.replicas.api import body_of, replica
 from outfitter_serve.replicas.handlers import Changes, Lists
 from outfitter_serve.routes.replies import BatchReply, Changed, Erased, Updated, send, show
 from outfitter_serve.web.access import ADMIN, READ, WRITE
-from outfitter_serve.web.bodies import Batch, Events, Ranking, StockUpdate, takes, takes_photo
+from outfitter_serve.web.bodies import Batch, Events, Ranking, StockUpdate, parsed, takes, takes_photo
 from outfitter_serve.web.paths import ARTICLE, CUSTOMER, AddedId, ErasedId, PathId
 from outfitter_serve.web.receiving import FORM, SMALL_BODY_BYTES
 
@@ -142,7 +142,10 @@ async def edit_article(request: Request, article_id: PathId) -> Response:
     """An edit stands until the shop's file changes that value."""
     own = replica(request)
     async with body_of(request) as body, own.queues.edits.turn():
-        await own.changes.call(Changes.edit, article_id, body)
+        if len(body) <= SMALL_BODY_BYTES:
+            await own.edits.submit((article_id, parsed(ArticleEdit, body)))
+        else:
+            await own.changes.call(Changes.edit, article_id, body)
     return send(request, Changed(1))
 
 
