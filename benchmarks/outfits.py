@@ -55,7 +55,7 @@ def main(folder, seeds):
     for seed in seeds:
         data, test, withheld = outfit_split(shop, embeddings, seed)
         model = fit(data, 1, InProcess()).model
-        state = data.state(data.shop.now, model.craft)
+        state = data.state(data.shop.now, model)
         for name, groups in (("all tops", np.zeros_like(seasons)), ("tops of the same season", seasons)):
             for method in METHODS:
                 recalls[f"{method}, among {name}"] += found_among(model, state, test, groups, method)

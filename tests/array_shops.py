@@ -13,8 +13,8 @@ from outfitter_models.ranking.ranker import Ranker
 NOW = 20_000
 
 
-def entry(article, days_ago, kind=PURCHASE, price=0, quantity=1, channel=0):
-    return article, NOW - days_ago, quantity, price, kind, channel
+def entry(article, days_ago, kind=PURCHASE, price=0, quantity=1, channel=0, time=0):
+    return article, NOW - days_ago, quantity, price, kind, channel, time
 
 
 def customers_of(*histories, segments=None):

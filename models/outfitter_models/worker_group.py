@@ -1,7 +1,7 @@
 """The processes that share one piece of training. By default there is one."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Any
 
@@ -56,3 +56,12 @@ class WorkerGroup:
             graph.replay()
 
         return replay
+
+
+def in_turn(jobs: Sequence[Callable[[WorkerGroup], Any]], group: WorkerGroup) -> list[Any]:
+    """Each job's result. Resumes from the group's checkpoint, in the job that saved it."""
+    done, restored = list(group.restored.get("done", [])), group.restored
+    for job in jobs[len(done) :]:
+        done.append(job(replace(group, save=lambda state: group.save(state | {"done": done}), restored=restored)))
+        restored = {}
+    return done

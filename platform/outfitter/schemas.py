@@ -33,8 +33,7 @@ Sizes = Annotated[
     Field(fail_fast=True, max_length=20, description="Keep what is in stock in these sizes, or is not sized that way."),
 ]
 Slots = Annotated[list[Slot], Field(fail_fast=True, max_length=20), BeforeValidator(_listed)]
-EventType = Literal["purchase", "return", "view", "add-to-cart"]
-EVENT_TYPES: tuple[EventType, ...] = ("purchase", "return", "view", "add-to-cart")
+EventType = Literal["purchase", "return", "view", "click", "add-to-cart"]
 
 
 class Input(BaseModel):
@@ -79,7 +78,11 @@ class Options(Shaping):
     )
 
 
-class ArticleOptions(Options):
+class PersonalOptions(Options):
+    visitor_id: Id | None = Field(None, description="Also follow what this visitor has done.")
+
+
+class ArticleOptions(PersonalOptions):
     customer_id: StoredId | None = Field(None, description="Rank for this customer.")
 
 
@@ -100,6 +103,7 @@ class PhotoOptions(ComplementOptions):
 class OutfitOptions(Shaping):
     k: int = Field(3, ge=1, le=10, description="How many looks.")
     customer_id: StoredId | None = Field(None, description="Follow their taste and sizes, and use what they own.")
+    visitor_id: Id | None = Field(None, description="Also follow what this visitor has done.")
     slot: Slots = Field([], description="The slots to fill. By default, all that suit the look.")
     budget: Price | None = Field(None, description="The most that a look may cost, the article included.")
 
@@ -117,21 +121,29 @@ class AudienceOptions(Input):
 class Interaction(Input):
     article_id: StoredId
     type: EventType = "purchase"
-    timestamp: datetime | date | None = Field(None, description="By default, the shop's now.")
+    timestamp: datetime | date | None = Field(None, description="By default, just now.")
     quantity: int = Field(1, ge=1, le=1_000_000)
     price: Price | None = None
 
 
 class Event(Interaction):
     event_id: Id = Field(description="An event that is sent again with the same id counts once.")
-    customer_id: Id
+    customer_id: Id | None = None
+    visitor_id: Id | None = Field(None, description="With `customer_id`, gives the customer the visit so far.")
     article_id: Id
+
+    @model_validator(mode="after")
+    def _is_someones(self) -> Self:
+        if not (self.customer_id or self.visitor_id):
+            raise ValueError("it needs a customer_id, a visitor_id or both")
+        return self
 
 
 class Shopper(Input):
-    """A known customer, an anonymous history, or a known customer with more history on trial."""
+    """A customer, a visitor, a history on trial, or any of them together."""
 
     customer_id: StoredId | None = None
+    visitor_id: Id | None = None
     history: list[Interaction] = Field([], fail_fast=True, max_length=MAX_BATCH)
 
 

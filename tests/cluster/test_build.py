@@ -67,7 +67,7 @@ def test_features_at_serving_equal_those_at_training(built, data):
     serving = live.view.personal.candidates(profiles.customers(live.view), 12, live.available)
 
     model, now = live.release.model, data.shop.now
-    personal = model.personal(data.state(now, model.craft))
+    personal = model.personal(data.state(now, model))
     training = personal.candidates(data.everyone.before(now, rows), 12, live.available)
     count = training.offsets[-1]
     np.testing.assert_array_equal(serving.offsets, training.offsets)

@@ -12,7 +12,7 @@ from outfitter_models.craft.pairs import Garments, Pairs
 from outfitter_models.data.catalogue import NO_SLOT, UNDATED, Catalogue
 from outfitter_models.data.queries import queries_for
 from outfitter_models.ranking.metrics import Truth
-from outfitter_models.ranking.ranker import Examples, Ranker, fit_ranker
+from outfitter_models.ranking.ranker import Examples, Ranker, fit_ranker, with_more_trees
 
 MAX_LISTS = 9000
 MIN_LISTS = 150
@@ -64,7 +64,7 @@ def fit_blend(parts: Sequence[Examples], seed: int) -> Ranker:
         return prior_blend()
     examples = Examples.joined(parts)
     checking = np.repeat(np.arange(examples.lists) % 5 == 0, np.diff(examples.offsets))
-    blend = fit_ranker(examples, seed, start=fit_ranker(examples.where(~checking), seed, examples.where(checking)))
+    blend = with_more_trees(fit_ranker(examples.where(~checking), seed, examples.where(checking)), examples, seed)
     return blend._replace(weights=blend.weights - np.float32(SALES_DISCOUNT) * (np.array(FEATURES) == "sales_7d"))
 
 

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -17,7 +17,7 @@ from outfitter_models.craft.networks import Discriminator, Generator, Networks
 from outfitter_models.craft.pairs import Garments, Pairs, some_products
 from outfitter_models.data.catalogue import AUDIENCES_MIX, BOTTOM, SLOT_COUNT, TOP, UNDATED
 from outfitter_models.vision.encoders import fastest_dtype
-from outfitter_models.worker_group import Checkpoint, WorkerGroup
+from outfitter_models.worker_group import WorkerGroup
 
 MIN_PAIRS = 40
 ROUNDS = 6
@@ -49,22 +49,6 @@ class Trained(NamedTuple):
     @property
     def collapsed(self) -> bool:
         return self.spread < COLLAPSED_BELOW
-
-
-def fit_each(
-    garments: Garments, pair_sets: Sequence[Pairs], recipe: Recipe, group: WorkerGroup
-) -> list[Trained | None]:
-    """Networks for each set of pairs, or None where there are too few. Resumes from the group's checkpoint."""
-    done: list[Trained | None] = list(group.restored.get("done", []))
-    restored = group.restored
-
-    def save(state: Checkpoint) -> None:
-        group.save(state | {"done": done})
-
-    for pairs in pair_sets[len(done) :]:
-        done.append(fit_networks(garments, pairs, recipe, replace(group, save=save, restored=restored)))
-        restored = {}
-    return done
 
 
 def fit_networks(garments: Garments, pairs: Pairs, recipe: Recipe, group: WorkerGroup) -> Trained | None:

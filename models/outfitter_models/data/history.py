@@ -8,17 +8,22 @@ import numpy as np
 from outfitter_models.arrays import Array, compiled, offsets_of, ranges
 
 KINDS = 4
+# Sales come first, and then browsing.
 PURCHASE, RETURN, VIEW, CART = range(KINDS)
 # Of each kind, so that browsing cannot push out what was bought or returned.
 MAX_HISTORY = 1000
+DAY_S = 86_400
+# A longer pause ends a visit.
+VISIT_GAP_S = 30 * 60
 
-# One entry for each customer, day, article and kind. A price of zero is unknown.
+# One entry for each customer, day, article and kind; but browsing that has a time has an entry for each time.
+# `time` is in seconds since 1970. A price or a time of zero is unknown.
 DETAILS = [("day", "<i4"), ("quantity", "<f4"), ("price", "<f4"), ("kind", "i1"), ("channel", "i1")]
-ENTRY = np.dtype([("article", "<i4"), *DETAILS], align=True)
+ENTRY = np.dtype([("article", "<i4"), *DETAILS, ("time", "<u4")], align=True)
 
 
 class Histories(NamedTuple):
-    """Customer `c` has `entries[offsets[c]:offsets[c + 1]]`, sorted by day, article and kind."""
+    """Customer `c` has `entries[offsets[c]:offsets[c + 1]]`, sorted by day, and then as `in_time_order` says."""
 
     offsets: Array
     entries: Array
@@ -44,10 +49,17 @@ class Histories(NamedTuple):
         """All that a model may know of `customers` on the morning of `day`: their latest entries before it."""
         return self._cut(self.offsets[customers], _first_from(self, customers, day)).latest()
 
-    def latest(self) -> "Histories":
-        """Each customer's last MAX_HISTORY entries of each kind."""
+    def owners_of(self, positions: Array) -> Array:
+        return np.searchsorted(self.offsets, positions, side="right") - 1
+
+    def up_to(self, positions: Array) -> "Histories":
+        """For each of these entries, all that a model may know of its customer just before it."""
+        return self._cut(self.offsets[self.owners_of(positions)], positions).latest()
+
+    def latest(self, all_sales: bool = False) -> "Histories":
+        """Each customer's last MAX_HISTORY entries of each kind, or of each kind of browsing."""
         too_long = len(self.entries) > MAX_HISTORY and np.diff(self.offsets).max() > MAX_HISTORY
-        return self._where(_among_latest(self)) if too_long else self
+        return self._where(_among_latest(self) | (all_sales & (self.entries["kind"] < VIEW))) if too_long else self
 
     def during(self, days: range, customers: Array) -> "Histories":
         return self._cut(_first_from(self, customers, days.start), _first_from(self, customers, days.stop))
@@ -56,8 +68,17 @@ class Histories(NamedTuple):
         """Without the other kinds of entry, or any article past the first `articles`."""
         return self._where((self.entries["kind"] == PURCHASE) & (self.entries["article"] < articles))
 
+    def sales(self) -> "Histories":
+        return self._where(self.entries["kind"] < VIEW)
+
+    def browsing(self) -> "Histories":
+        return self._where(self.entries["kind"] >= VIEW)
+
+    def without_returns(self) -> "Histories":
+        return self._where(self.entries["kind"] != RETURN)
+
     def _where(self, kept: Array) -> "Histories":
-        return Histories(offsets_of(kept)[self.offsets], self.entries[kept])
+        return self if kept.all() else Histories(offsets_of(kept)[self.offsets], self.entries[kept])
 
     def _cut(self, starts: Array, ends: Array) -> "Histories":
         return Histories(offsets_of(ends - starts), self.entries[ranges(starts, ends - starts)])
@@ -82,6 +103,55 @@ def _among_latest(histories: Histories) -> Array:
             counts[histories.entries[i].kind] += 1
             kept[i] = counts[histories.entries[i].kind] <= MAX_HISTORY
     return kept
+
+
+@compiled
+def in_time_order(histories: Histories) -> Histories:
+    """Sorts in place. What has no time comes last in its day, so a sale never precedes the views that led to it."""
+    for customer in range(len(histories.offsets) - 1):
+        run = histories.entries[histories.offsets[customer] : histories.offsets[customer + 1]]
+        if run["time"].any():
+            keys = np.array([(entry.day << 32) + (entry.time or 2**32 - 1) for entry in run], np.int64)
+            run[:] = run[np.argsort(keys, kind="mergesort")]
+    return histories
+
+
+@compiled
+def steps_back(history: Array) -> Array:
+    """For each entry, how many steps the customer has taken since. A step is one view, or one basket."""
+    steps = np.zeros(len(history), np.int64)
+    for i in range(len(history) - 2, -1, -1):
+        entry, later = history[i], history[i + 1]
+        apart = entry.day != later.day or entry.time != later.time or (entry.time > 0 and entry.kind >= VIEW)
+        steps[i] = steps[i + 1] + apart
+    return steps
+
+
+@compiled
+def visit_start(history: Array, now: int) -> int:
+    """Where the latest visit since the morning of `now` starts, or the history's length if there is none."""
+    start = len(history)
+    while start > 0 and history[start - 1].time > 0 and history[start - 1].day >= now:
+        if start < len(history) and history[start].time > history[start - 1].time + VISIT_GAP_S:
+            break
+        start -= 1
+    return start if (history["kind"][start:] >= VIEW).any() else len(history)
+
+
+@compiled
+def next_steps(histories: Histories, first_day: int, end_day: int, most_each: int) -> Array:
+    """The positions of the entries on these days that follow browsing within a visit, up to so many a customer."""
+    found = []
+    for customer in range(len(histories.offsets) - 1):
+        count = 0
+        for i in range(histories.offsets[customer] + 1, histories.offsets[customer + 1]):
+            before, entry = histories.entries[i - 1], histories.entries[i]
+            follows = before.kind >= VIEW and 0 < before.time < entry.time <= before.time + VISIT_GAP_S
+            if follows and entry.kind != RETURN and before.day >= first_day and entry.day < end_day:
+                count += 1
+                if count <= most_each:
+                    found.append(i)
+    return np.array(found, np.int64)
 
 
 @compiled

@@ -7,6 +7,7 @@ from scipy.ndimage import uniform_filter1d
 
 from outfitter_models.arrays import Array, Neighbours
 from outfitter_models.data.catalogue import Catalogue
+from outfitter_models.market import attention
 from outfitter_models.market import tallies as column
 
 ID_NEIGHBOURS = 301
@@ -15,8 +16,10 @@ ID_NEIGHBOURS = 301
 class Sales:
     """What the features are computed from. `first` and `last` are the days since each article's first and last sale."""
 
-    def __init__(self, totals: Array, first: Array, last: Array, catalogue: Catalogue, look_alikes: Neighbours) -> None:
-        self.totals, self.first, self.last = totals, first, last
+    def __init__(
+        self, totals: Array, first: Array, last: Array, people: Array, catalogue: Catalogue, look_alikes: Neighbours
+    ) -> None:
+        self.totals, self.first, self.last, self.people = totals, first, last, people
         self.catalogue, self.product, self.look_alikes = catalogue, catalogue.product, look_alikes
         # Sales are shares of the whole shop's, so that a ranker carries over from a quiet week to a busy one.
         sold = totals[:, : column.COUNT]
@@ -54,6 +57,20 @@ Feature = Callable[[Sales], Array]
 
 def _log_share(total: int) -> Feature:
     return lambda sales: np.log1p(sales.share[total])
+
+
+def _log_people(count: int) -> Feature:
+    return lambda sales: np.log1p(sales.people[:, count])
+
+
+def _share_of_viewers(count: int) -> Feature:
+    """Shrunk towards the shop's."""
+
+    def share(sales: Sales) -> Array:
+        some, viewers = sales.people[:, count], sales.people[:, attention.VIEWERS]
+        return np.asarray((some + 10 * some.sum() / max(viewers.sum(), 1)) / (viewers + 10))
+
+    return share
 
 
 def _on_next_visit(total: int) -> Feature:
@@ -128,11 +145,21 @@ _FEATURES: dict[str, Feature] = {
     "id_neighbour_sales": _sales_of_nearby_ids,
     "colourway_newness": _ids_after_selling_colours,
     "colourway_neighbour_sales": _sales_of_adjacent_colours,
+    "people_2d": _log_people(attention.PEOPLE_2),
+    "people_7d": _log_people(attention.PEOPLE_7),
+    "people_28d": _log_people(attention.PEOPLE_28),
+    "viewers": _log_people(attention.VIEWERS),
+    "days_seen": _log_people(attention.FIRST_SEEN),
+    "days_unseen": _log_people(attention.LAST_SEEN),
+    "view_again_rate": _share_of_viewers(attention.VIEWED_AGAIN),
+    "cart_rate": _share_of_viewers(attention.CARTED),
+    "exit_rate": _share_of_viewers(attention.LEFT_AFTER),
 }
 SALES_FEATURES = tuple(_FEATURES)
 SALES_7D, SALES_28D, LAST_WEEK, PRICE, CHANNEL, BUYER_SEGMENT = map(
     SALES_FEATURES.index, ("sales_7d", "sales_28d", "sales_last_week", "price", "channel", "buyer_segment")
 )
+PEOPLE_2D, PEOPLE_28D, DAYS_SEEN = map(SALES_FEATURES.index, ("people_2d", "people_28d", "days_seen"))
 
 
 def sales_features(sales: Sales) -> Array:

@@ -8,8 +8,11 @@ import numpy as np
 from outfitter_models.arrays import Array, Neighbours, best, offsets_of
 from outfitter_models.data.catalogue import UNDATED, Catalogue
 from outfitter_models.data.history import Customers, Histories
+from outfitter_models.market.attention import LAST_SEEN, PEOPLE_7, PEOPLE_28, count_people
 from outfitter_models.market.sales import Sales, borrowed, level_shares, sales_features
 from outfitter_models.market.tallies import BASKETS_2, DAYS_7, DAYS_180, NEVER, sum_sales
+from outfitter_models.sequence.index import ScanIndex
+from outfitter_models.sequence.model import Sequence
 
 SELLING = 1500
 SEGMENT_BEST = 100
@@ -31,6 +34,8 @@ class Market(NamedTuple):
     level_share: Array  # Each attribute level's share of sales.
     links: Array  # (the sources' LINK_TABLES, articles, LINKS), padded with -1
     link_scores: Array
+    sequence: Sequence
+    sequence_index: ScanIndex
 
 
 class LinkInputs(NamedTuple):
@@ -55,15 +60,20 @@ def market_on(
     look_alikes: Neighbours,
     complements: Callable[[Array, Array], Neighbours],
     link_finders: Iterable[LinkFinder],
+    sequence: Sequence | None = None,
 ) -> Market:
     """`complements` is given the articles that are selling, and each article's days since its last sale."""
-    totals, first, last, by_segment = sum_sales(everyone.histories, everyone.segment, catalogue.product, now)
+    # Browsing would count towards the size of a basket.
+    totals, first, last, by_segment = sum_sales(everyone.histories.sales(), everyone.segment, catalogue.product, now)
+    people, sequence = count_people(everyone.histories, catalogue.size, now), sequence or Sequence.none(catalogue.size)
     is_new = (last == NEVER) & (catalogue.launched >= now - NEW_FOR_DAYS) & (catalogue.launched <= now)
     totals[is_new] = borrowed(totals, Neighbours(*(part[is_new] for part in look_alikes)))
     first[is_new], last[is_new] = now - catalogue.launched[is_new], 1
-    features = sales_features(Sales(totals, first, last, catalogue, look_alikes))
+    features = sales_features(Sales(totals, first, last, people, catalogue, look_alikes))
 
     demand = totals[:, DAYS_7] + 2 * totals[:, BASKETS_2] + 1e-3 * totals[:, DAYS_180]
+    # Views order what has not sold.
+    demand += 1e-9 * people[:, PEOPLE_7] * (totals[:, DAYS_180] == 0)
     by_sales = np.argsort(-demand, kind="stable").astype(np.int32)
     selling = np.union1d(by_sales[: min(SELLING, np.count_nonzero(demand))], by_sales[is_new[by_sales]][:SELLING])
     colourway_offsets, colourways = colourway_index(catalogue.product, by_sales)
@@ -75,7 +85,7 @@ def market_on(
     return Market(
         now=now,
         features=features,
-        freshness=_freshness(last, catalogue.launched, now),
+        freshness=_freshness(people[:, LAST_SEEN] if (last == NEVER).all() else last, catalogue.launched, now),
         by_sales=by_sales,
         selling=selling.astype(np.int32),
         selling_look=catalogue.look[selling],
@@ -86,6 +96,8 @@ def market_on(
         level_share=level_shares(totals[:, DAYS_180], catalogue.attributes).astype(np.float32),
         links=np.stack([table.article for table in tables]),
         link_scores=np.stack([table.score for table in tables]),
+        sequence=sequence,
+        sequence_index=ScanIndex.of(sequence, people[:, PEOPLE_28], is_new),
     )
 
 

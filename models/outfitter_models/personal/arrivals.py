@@ -40,7 +40,10 @@ def with_arrivals(old: Catalogue, market: Market, arrivals: Catalogue) -> tuple[
             table[LOOK_ALIKE, found_rows, 1:] = table[LOOK_ALIKE, found_rows, :-1]
             table[LOOK_ALIKE, found_rows, 0] = values
 
+    sequence = market.sequence.extended(arrivals.look)
     return catalogue, market._replace(
+        sequence=sequence,
+        sequence_index=market.sequence_index.extended(sequence, rows),
         features=features,
         freshness=np.pad(market.freshness, (0, len(rows)), constant_values=1),
         by_sales=by_sales,

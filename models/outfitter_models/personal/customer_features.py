@@ -1,10 +1,4 @@
-"""The ranker's features of a customer and a candidate.
-
-`feature` gives a name its column. A function marked `fills_features` writes those columns of `rows`, which has a row
-of zeros for each of `articles`.
-"""
-
-from collections.abc import Callable
+"""The ranker's features of a candidate and a customer's past, taste and habits."""
 
 import numpy as np
 
@@ -13,24 +7,10 @@ from outfitter_models.data.catalogue import AUDIENCES_MIX, Catalogue
 from outfitter_models.data.history import PURCHASE, RETURN
 from outfitter_models.market.sales import BUYER_SEGMENT, CHANNEL, PRICE
 from outfitter_models.market.state import Market
+from outfitter_models.personal.features import feature, fills_features
 from outfitter_models.personal.interests import Interests
 
 COMPARED = 12
-
-Filler = Callable[[Array, Array, Interests, Catalogue, Market], None]
-CUSTOMER_FEATURES: list[str] = []
-FILLERS: list[Filler] = []
-
-
-def feature(name: str) -> int:
-    CUSTOMER_FEATURES.append(name)
-    return len(CUSTOMER_FEATURES) - 1
-
-
-def fills_features(function: Filler) -> Filler:
-    FILLERS.append(compiled(function))
-    return FILLERS[-1]
-
 
 BOUGHT_RECENCY = feature("bought_recency")
 BOUGHT_VISIT = feature("bought_visit")

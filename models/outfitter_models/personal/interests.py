@@ -16,6 +16,9 @@ class Interests(NamedTuple):
     weights: Array  # One for each entry of `history`.
     taste: Array
     segment: int  # Zero where unknown.
+    steps: Array  # For each entry, how many steps ago it was.
+    visit: int  # Where in `history` the present visit starts.
+    intent: Array  # The sequence model's.
 
 
 @compiled

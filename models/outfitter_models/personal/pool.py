@@ -22,6 +22,7 @@ class Seed(NamedTuple):
     article: int
     weight: float
     entry: int
+    steps_ago: int
     source: int
     link_table: int
 

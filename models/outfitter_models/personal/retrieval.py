@@ -81,11 +81,11 @@ def _start_from(pool: Pool, history: Array) -> None:
 
 @compiled
 def _expand_seeds(pool: Pool, customer: Interests, catalogue: Catalogue, market: Market, quotas: Array) -> None:
-    history, weights = customer.history, customer.weights
+    history, weights, steps = customer.history, customer.weights, customer.steps
     for entry in range(len(history) - 1, -1, -1):
         for source in _SEEDED:
             if len(history) - entry <= _SEEDS[source] and weights[entry] and quotas[source]:
-                seed = Seed(history[entry].article, weights[entry], entry, source, _LINK_TABLE[source])
+                seed = Seed(history[entry].article, weights[entry], entry, steps[entry], source, _LINK_TABLE[source])
                 _run_seeded(source, (pool, seed, catalogue, market))
 
 

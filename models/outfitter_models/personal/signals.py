@@ -7,14 +7,16 @@ import numpy as np
 
 from outfitter_models.arrays import Array, compiled, switch
 from outfitter_models.data.catalogue import Catalogue
-from outfitter_models.data.history import Customers
+from outfitter_models.data.history import Customers, steps_back, visit_start
 from outfitter_models.market.sales import SALES_FEATURES
 from outfitter_models.market.state import Market
-from outfitter_models.personal.customer_features import CUSTOMER_FEATURES, FILLERS
+from outfitter_models.personal import customer_features, visit_features  # noqa: F401 (they register features)
+from outfitter_models.personal.features import CUSTOMER_FEATURES, FILLERS
 from outfitter_models.personal.interests import Interests, entry_weights, taste_of
 from outfitter_models.personal.pool import Pool
 from outfitter_models.personal.retrieval import Request, new_pool, quotas_for, retrieve
 from outfitter_models.personal.sources import SEEDED
+from outfitter_models.sequence.model import intent_of
 
 # A customer attribute may have any name, so this keeps it apart from the other features.
 TRAIT_PREFIX = "customer."
@@ -64,8 +66,10 @@ def candidates_for(customers: Customers, catalogue: Catalogue, market: Market, r
     pool = new_pool(len(catalogue.product), request.allowed)
     for customer in range(count):
         history = entries[offsets[customer] : offsets[customer + 1]]
-        weights = entry_weights(history, market.now)
-        interests = Interests(history, weights, taste_of(history, weights, catalogue.look), customers.segment[customer])
+        weights, steps = entry_weights(history, market.now), steps_back(history)
+        taste, intent = taste_of(history, weights, catalogue.look), intent_of(history, steps, market.sequence)
+        visit = visit_start(history, market.now)
+        interests = Interests(history, weights, taste, customers.segment[customer], steps, visit, intent)
         places = retrieve(pool, interests, catalogue, market, quotas, request.given)
         start = found.offsets[customer]
         end = found.offsets[customer + 1] = start + len(places)

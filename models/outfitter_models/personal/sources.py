@@ -9,9 +9,10 @@ from outfitter_models.arrays import Array, Neighbours, best, compiled
 from outfitter_models.data.catalogue import LINKS, Catalogue
 from outfitter_models.market.sales import SALES_7D, SALES_28D
 from outfitter_models.market.state import LinkFinder, LinkInputs, Market
-from outfitter_models.market.together import bought_together
+from outfitter_models.market.together import chosen_together
 from outfitter_models.personal.interests import Interests
 from outfitter_models.personal.pool import Pool, Seed, propose
+from outfitter_models.sequence.index import likeliest
 
 COLOURWAYS = 12
 TASTE_WEIGHT = 6.0
@@ -77,6 +78,22 @@ def _linked_and_fresh(pool: Pool, seed: Seed, catalogue: Catalogue, market: Mark
 
 
 @compiled
+def _linked_to_latest(pool: Pool, seed: Seed, catalogue: Catalogue, market: Market) -> None:
+    for rank in range(LINKS):
+        article = market.links[seed.link_table, seed.article, rank]
+        if article < 0:
+            break
+        propose(pool, seed, article, market.link_scores[seed.link_table, seed.article, rank] / (1 + seed.steps_ago))
+
+
+@compiled
+def _likely_next(customer: Interests, quota: int, allowed: Array, catalogue: Catalogue, market: Market) -> Array:
+    if not customer.intent.any():
+        return np.zeros(0, np.int32)
+    return likeliest(market.sequence_index, customer.intent, allowed, quota)
+
+
+@compiled
 def _near_taste(customer: Interests, quota: int, allowed: Array, catalogue: Catalogue, market: Market) -> Array:
     taste = customer.taste
     if not taste.any():
@@ -104,11 +121,21 @@ def _best_sellers(customer: Interests, quota: int, allowed: Array, catalogue: Ca
 
 
 def _articles_together(known: LinkInputs) -> Neighbours:
-    return bought_together(known.histories, np.arange(known.catalogue.size, dtype=np.int32), known.now)
+    return chosen_together(known.histories.purchases(), np.arange(known.catalogue.size, dtype=np.int32), known.now)
+
+
+def _viewed_together(known: LinkInputs) -> Neighbours:
+    return chosen_together(known.histories.browsing(), np.arange(known.catalogue.size, dtype=np.int32), known.now)
+
+
+def _following(known: LinkInputs) -> Neighbours:
+    articles = np.arange(known.catalogue.size, dtype=np.int32)
+    return chosen_together(known.histories.without_returns(), articles, known.now, in_order=True)
 
 
 def _products_together(known: LinkInputs) -> Neighbours:
-    return Neighbours(*(part[known.lead] for part in bought_together(known.histories, known.lead, known.now)))
+    found = chosen_together(known.histories.purchases(), known.lead, known.now)
+    return Neighbours(*(part[known.lead] for part in found))
 
 
 # An article that several sources find is given the reason of the first.
@@ -126,10 +153,15 @@ SOURCES: tuple[SeededSource | ListSource, ...] = (
         _products_together,
         by_product=True,
     ),
+    SeededSource("follows", 15, "often chosen after the {article} {done}", _linked_to_latest, _following, seeds=8),
+    SeededSource(
+        "also-viewed", 25, "viewed by those who also viewed the {article} {done}", _linked_to_latest, _viewed_together
+    ),
     SeededSource("craft", 8, "goes with the {article} {done}", _linked, lambda known: known.complements),
     SeededSource(
         "look-alike", 12, "resembles the {article} {done}", _linked_and_fresh, lambda known: known.look_alikes
     ),
+    ListSource("sequence", 50, "a likely next step after earlier choices", _likely_next),
     ListSource("taste", 40, "close to the style of earlier choices", _near_taste),
     ListSource("segment", 15, "popular with customers of similar {trait}", _segment_best),
     ListSource("best-seller", 50, None, _best_sellers, fills=True),

@@ -45,6 +45,8 @@ class Examples(NamedTuple):
 
     @classmethod
     def joined(cls, parts: Sequence["Examples"]) -> "Examples":
+        if len(parts) == 1:
+            return parts[0]
         return cls(
             offsets_of(np.concatenate([np.diff(part.offsets) for part in parts])),
             np.concatenate([part.features for part in parts], axis=1),
@@ -99,15 +101,22 @@ def fit_linear(examples: Examples) -> Ranker:
     return Ranker.linear(axes @ minimize(loss, np.zeros(len(axes)), jac=True, method="L-BFGS-B", options=options).x)
 
 
-def fit_ranker(examples: Examples, seed: int, check: Examples | None = None, start: Ranker | None = None) -> Ranker:
-    """With `check`, keep only as many trees as improve its loss. With `start`, add a third as many trees to that."""
+def fit_ranker(examples: Examples, seed: int, check: Examples | None = None, linear: Ranker | None = None) -> Ranker:
+    """With `check`, keep only as many trees as improve its loss. `linear` saves fitting that part again."""
+    return _boosted(linear or fit_linear(examples), examples, 360 if examples.lists < SMALL else 210, seed, check)
+
+
+def with_more_trees(ranker: Ranker, examples: Examples, seed: int) -> Ranker:
+    """A third as many again."""
+    return _boosted(ranker, examples, len(ranker.leaf_values) // 3, seed)
+
+
+def _boosted(ranker: Ranker, examples: Examples, trees: int, seed: int, check: Examples | None = None) -> Ranker:
     import lightgbm
 
-    ranker = start or fit_linear(examples)
-    small = examples.lists < SMALL
-    trees = len(start.leaf_values) // 3 if start else 360 if small else 210
     if not trees:
         return ranker
+    small = examples.lists < SMALL
     hard, base = _hardest(examples, ranker, 60 if small else 24, seed)
     training = lightgbm.Dataset(hard.features.T, hard.targets, init_score=base)
     parameters = {

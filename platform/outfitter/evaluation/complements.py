@@ -61,7 +61,7 @@ class ComplementEvaluation:
             return
         log.info("Outfits, seed %d: %d test pairs", seed, test.size)
         model, catalogue = fit(data, 1, InProcess()).model, data.catalogue
-        state = data.state(data.shop.now, model.craft)
+        state = data.state(data.shop.now, model)
 
         random = np.random.default_rng(seed)
         choices = np.column_stack([test.target, _negatives(catalogue, test.source, NEGATIVES, random)])

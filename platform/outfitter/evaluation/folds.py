@@ -54,4 +54,4 @@ def folds_of(shop: Shop, embeddings: Embeddings, plan: Plan, own: OwnFeatures | 
         if plan.split == "report":
             validating = np.random.default_rng(shop.settings.seed).permutation(bought.height) % 2 == 0
             bought = bought.filter(validating == plan.validation)
-        yield Fold(days, data, model, data.state(past.now, model.craft), bought, rows)
+        yield Fold(days, data, model, data.state(past.now, model), bought, rows)

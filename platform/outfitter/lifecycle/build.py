@@ -99,7 +99,7 @@ def _make_release(home: Home, files: Shop, shop: Shop, horizon: int | None, runn
     with step("Comparing with the live release") if home.promotions() else nullcontext():
         comparison = against_live(home, data, holdout_model)
     with step("Writing the release"):
-        state = data.state(shop.now, model.craft)
+        state = data.state(shop.now, model)
         sales = own.sales_at(snapshots.write_present(state.market), shop.articles["article_id"], shop.now)
         state.market.features[:, : sales.shape[1]] = sales
         _save_tables(home, files, traits, embeddings)

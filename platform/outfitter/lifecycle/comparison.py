@@ -45,7 +45,7 @@ def against_live(home: Home, data: TrainingData, holdout_model: Model) -> Compar
     known = stored_together(home, live, shop.customers["customer_id"].gather(buyers))
     known = known.before(days.start, np.arange(len(buyers)))
     theirs = precision(live.personal, known, np.array([row_of.get(name, -1) for name in live.ids]))
-    market = data.market(days.start, holdout_model.craft)
+    market = data.market_under(days.start, holdout_model)
     personal = Personal(data.catalogue, market, holdout_model.ranker, holdout_model.quotas)
     own = precision(personal, data.customers(days.start, buyers), np.arange(len(row_of)))
     low, high = metrics.mean_interval(own - theirs, np.ones(len(buyers)), buyers)

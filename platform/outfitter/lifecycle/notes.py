@@ -22,6 +22,7 @@ def counts(shop: Shop) -> dict[str, int]:
         "variants": shop.variants.height,
         "variants in stock": int((shop.variants["stock"] > 0).sum()),
         "views": int((shop.sales["kind"] == VIEW).sum()),
+        "visitors": shop.sales.filter(pl.col("visitor") >= 0)["visitor"].n_unique(),
         "add-to-carts": int((shop.sales["kind"] == CART).sum()),
     }
     return {
@@ -45,6 +46,8 @@ def about_shop(shop: Shop) -> list[str]:
         notes.append("This shop is synthetic.")
     if shop.sales.is_empty():
         notes.append("There are no sales, so there are no personal recommendations.")
+    elif not (shop.sales["kind"] == PURCHASE).any():
+        notes.append("There are no purchases, so personal lists predict the next view.")
     if not shop.articles["image"].count():
         notes.append("There are no pictures, so photo queries are off and likeness goes by text and attributes.")
     if not shop.articles["slot"].count():
@@ -79,6 +82,8 @@ def about_build(
         notes.append("There is too little data to train a ranker, so repurchase, then best sellers, is served.")
     elif shop.days and summary.personal_model != "ranker":
         notes.append(f"The ranker lost to {summary.personal_model} in validation, so that is served instead.")
+    if summary.sequence == "left out":
+        notes.append("The sequence model added nothing in validation, so it is left out.")
     if not summary.craft and shop.articles["slot"].count():
         notes.append(f"CRAFT was not trained: {summary.pairs} pairs are too few. {_without_craft(shop)}")
     if summary.collapsed:

@@ -12,14 +12,17 @@ import polars as pl
 from outfitter.catalogue.release_view import ReleaseView
 from outfitter.errors import UnavailableError
 from outfitter.home import Home
+from outfitter.recommend.events import entries_of
+from outfitter.schemas import Shopper
 from outfitter.stores import erasure, shop_folders
 from outfitter.stores.feast import online_state, snapshots
 from outfitter.stores.feast.internals import Value
 from outfitter.stores.feast.online_state import State
 from outfitter.stores.feast.own_features import number_of
 from outfitter.stores.feast.store import OnlineStore
+from outfitter.stores.journal.interface import VISITOR, visitor_key
 from outfitter.stores.journal.opening import open_events
-from outfitter.stores.packing import packed_recent
+from outfitter.stores.packing import pack_entries, packed_recent
 from outfitter_features.definitions import TIMESTAMP
 from outfitter_models.arrays import Array
 from outfitter_models.data.history import Customers, Histories
@@ -42,7 +45,7 @@ class Profiles(NamedTuple):
         traits = np.array([distinct[text][0] for text in self.attributes], np.float32)
         traits = np.hstack([traits.reshape(len(self.own), len(vocabulary.traits)), self.own])
         segments = np.array([distinct[text][1] for text in self.attributes], np.int32)
-        return Customers(view.unpacker.histories(self.histories), traits, segments)
+        return Customers(view.unpacker.histories(self.histories, view.market.now), traits, segments)
 
 
 class OnlineProfiles:
@@ -50,6 +53,19 @@ class OnlineProfiles:
         self.home, self.store = home, OnlineStore(home)
         self.down_until = self.whole_until = 0.0
         self.releases_seen: set[str] = set()
+
+    def of_shoppers(self, view: ReleaseView, shoppers: Sequence[Shopper]) -> tuple[Profiles, bool]:
+        """Each one's history is their customer's, their visitor's and the one given, from one read."""
+        visiting = [i for i, shopper in enumerate(shoppers) if shopper.visitor_id]
+        names = ["" if (name := shopper.customer_id or "").startswith(VISITOR) else name for shopper in shoppers]
+        found, answered = self.read(view, names + [visitor_key(shoppers[i].visitor_id or "") for i in visiting])
+        for i, visit in zip(visiting, found.histories[len(shoppers) :], strict=True):
+            found.histories[i] += visit
+        for i, shopper in enumerate(shoppers):
+            if shopper.history:
+                entries = entries_of(shopper.history, view.market.now, view.release.model.settings.time_zone)
+                found.histories[i] += pack_entries(list(entries))
+        return Profiles(*(part[: len(shoppers)] for part in found)), answered  # type: ignore[arg-type]
 
     def read(self, view: ReleaseView, customer_ids: Sequence[str]) -> tuple[Profiles, bool]:
         """Also says whether they can be trusted. Without the store, everyone is a stranger."""
@@ -118,6 +134,7 @@ def stored_profiles(home: Home, customer_ids: pl.Series | None = None) -> Iterat
         past = snapshots.present(folder, "customer_history").drop(TIMESTAMP)
         if customer_ids is None:
             active = pl.LazyFrame({"customer_id": pl.Series(events.customers(), dtype=pl.String)})
+            active = active.filter(~pl.col("customer_id").str.starts_with(VISITOR))
             asked = pl.concat([past, active.join(past, "customer_id", "anti")], how="diagonal")
         else:
             active = customer_ids.alias("customer_id").to_frame().lazy()

@@ -35,7 +35,7 @@ def for_customer(live: LiveCatalogue, article: int, sources: tuple[str, ...], ca
     if not sources:
         return "in the list that was given"
     if (reason := FOR_CUSTOMER[sources[0]]) is None:
-        return _in_general(live, article)
+        return in_general(live, article)
     if cause >= 0:
         entry = history[cause]
         return reason.format(article=live.labels[entry["article"]], done=done_on(int(entry["kind"]), int(entry["day"])))
@@ -45,7 +45,7 @@ def for_customer(live: LiveCatalogue, article: int, sources: tuple[str, ...], ca
 
 def for_article(live: LiveCatalogue, article: int, sources: tuple[str, ...], label: str) -> str:
     reason = next((source.reason for source in BY_PRECEDENCE if source.name in sources), None)
-    return reason.format(article=label) if reason else _in_general(live, article)
+    return reason.format(article=label) if reason else in_general(live, article)
 
 
 def for_outfit(live: LiveCatalogue, article: int, piece: int, history: Array) -> tuple[list[str], str]:
@@ -64,7 +64,7 @@ def label_of(live: LiveCatalogue, articles: Array) -> str:
     return f"{', '.join(others)} and {last}" if others else last
 
 
-def _in_general(live: LiveCatalogue, article: int) -> str:
+def in_general(live: LiveCatalogue, article: int) -> str:
     market = live.view.market
     if article >= live.release.articles.height or live.view.catalogue.launched[article] >= market.now - 7:
         return "new in"

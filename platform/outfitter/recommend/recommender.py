@@ -18,10 +18,10 @@ from outfitter.catalogue.sizes import usual
 from outfitter.catalogue.sizes.chart import Fit
 from outfitter.home import Home
 from outfitter.names import AUDIENCES, MAX_K, SLOTS
-from outfitter.recommend import reasons, shaping
+from outfitter.recommend import reasons, shaping, shelves
 from outfitter.recommend.profiles import OnlineProfiles
 from outfitter.recommend.services import Services
-from outfitter.recommend.writer import Writer, entry_of
+from outfitter.recommend.writer import Writer
 from outfitter.releases.shortlists import SOURCE_NAMES, Question, Shortlist
 from outfitter.schemas import (
     ArticleOptions,
@@ -35,14 +35,14 @@ from outfitter.schemas import (
     Options,
     OutfitOptions,
     OutfitReply,
+    PersonalOptions,
     PhotoOptions,
     PhotoReply,
     Reply,
     Shopper,
     checked,
 )
-from outfitter.stores.packing import pack_entries
-from outfitter_models.arrays import Array
+from outfitter_models.arrays import Array, best
 from outfitter_models.complements import baskets
 from outfitter_models.complements.outfits import Budget, Wishes
 from outfitter_models.data.catalogue import NO_SLOT
@@ -63,7 +63,7 @@ class Recommender:
         self.timed: Timer = nullcontext
         self.catalogues.get()
         self.profiles = OnlineProfiles(home)
-        self._lock = threading.Lock()
+        self._lock, self._trends = threading.Lock(), shelves.Trends(self.services.activity)
 
     @classmethod
     def open(cls, home: Path | str = ".outfitter") -> "Recommender":
@@ -75,9 +75,21 @@ class Recommender:
         """Records events, edits articles and erases customers."""
         return Writer(self.catalogues, self.services.photos)
 
-    def recommendations(self, customer_id: str, options: Options | None = None, **keywords: Any) -> Reply:
-        """What the customer will buy next. One who is unknown gets what is selling."""
-        return self.batch([_known_as(customer_id)], options, **keywords)[0]
+    def recommendations(self, customer_id: str | None = None, options: Options | None = None, **keywords: Any) -> Reply:
+        """What the customer, or the one with `visitor_id`, will want next. One who is unknown gets what is selling."""
+        options = options or checked(PersonalOptions, keywords)
+        visitor_id = options.visitor_id if isinstance(options, PersonalOptions) else None
+        return self.batch([_known_as(customer_id, visitor_id)], options)[0]
+
+    def best_sellers(self, options: ArticleOptions | None = None, **keywords: Any) -> Reply:
+        return self._shelf(shelves.best_sellers, options or checked(ArticleOptions, keywords))
+
+    def trending(self, options: ArticleOptions | None = None, **keywords: Any) -> Reply:
+        """What more people than usual are choosing or viewing, live events included."""
+        return self._shelf(self._trends.shelf, options or checked(ArticleOptions, keywords))
+
+    def new_arrivals(self, options: ArticleOptions | None = None, **keywords: Any) -> Reply:
+        return self._shelf(shelves.new_arrivals, options or checked(ArticleOptions, keywords))
 
     def batch(
         self, shoppers: Sequence[Shopper | dict[str, Any]], options: Options | None = None, **keywords: Any
@@ -172,7 +184,7 @@ class Recommender:
         options = options or checked(OutfitOptions, keywords)
         live = self.catalogues.servable(options.release)
         row = live.view.row(article_id)
-        customer, (fit,), degraded = self._customers(live, [_known_as(options.customer_id)], options.size)
+        customer, (fit,), degraded = self._customers(live, [_asker(options)], options.size)
         allowed, owned = shaping.allowed_for(live, options, customer), np.zeros(live.view.catalogue.size, bool)
         owned[shaping.purchases_of(customer)] = True
         wishes = Wishes(
@@ -231,12 +243,24 @@ class Recommender:
     ) -> tuple[Customers, list[Fit | None], list[str]]:
         """Also each one's usual sizes, which the `sizes` asked for overrule, and the stores that did not answer."""
         with self.timed("features"):
-            found, answered = self.profiles.read(live.view, [shopper.customer_id or "" for shopper in shoppers])
-        for i, shopper in enumerate(shoppers):
-            if shopper.history:
-                found.histories[i] += pack_entries([entry_of(done, live.view.market.now) for done in shopper.history])
+            found, answered = self.profiles.of_shoppers(live.view, shoppers)
         fits = [live.stock.usual_fit(history, sizes) for history in found.histories]
         return found.customers(live.view), fits, [] if answered else ["features"]
+
+    def _shelf(self, stocked: Callable[[LiveCatalogue], shelves.Shelf], options: ArticleOptions) -> Reply:
+        """The same order for everyone. A shopper's id serves their sizes, returns and `exclude_purchased`."""
+        live = self.catalogues.servable(options.release)
+        shelf, boosts = stocked(live), shaping.boosts_of(live, options)
+        customer, (fit,), degraded = self._customers(live, [_asker(options)], options.size)
+        scores = np.where(shaping.allowed_for(live, options, customer), shelf.scores, -np.inf)
+        rows = best(scores if boosts is None else scores + boosts, options.k + ALL_CANDIDATES)
+        options = options.model_copy(update={"diversity": options.diversity or 0})
+        chosen, gains = shaping.choose(live, rows, scores[rows], options, boosts, fit, personal=False)
+        items = [
+            Item(live.view.ids[row], round(gain, 4), [shelf.source], shelf.reason(row))
+            for row, gain in zip(rows[chosen].tolist(), gains.tolist(), strict=True)
+        ]
+        return reply_of(live, items, options.details, degraded + shelf.degraded)
 
     def _about_photo(self, photo: bytes, similar: bool, options: PhotoOptions) -> PhotoReply:
         live = self.catalogues.servable(options.release)
@@ -258,7 +282,7 @@ class Recommender:
         without: Array | None = None,
     ) -> Reply:
         """The answers to several questions take turns in one list."""
-        customer, (fit,), degraded = self._customers(live, [_known_as(options.customer_id)], options.size)
+        customer, (fit,), degraded = self._customers(live, [_asker(options)], options.size)
         allowed, boosts = shaping.allowed_for(live, options, customer), shaping.boosts_of(live, options)
         if without is not None:
             allowed = allowed & ~np.isin(live.view.catalogue.product, live.view.catalogue.product[without])
@@ -347,8 +371,12 @@ def _is_known(customer: Customers) -> bool:
     return bool(len(customer.histories.entries) or customer.traits.any())
 
 
-def _known_as(customer_id: str | None) -> Shopper:
-    return Shopper.model_construct(customer_id=customer_id, history=[])
+def _known_as(customer_id: str | None, visitor_id: str | None) -> Shopper:
+    return Shopper.model_construct(customer_id=customer_id, visitor_id=visitor_id, history=[])
+
+
+def _asker(options: ArticleOptions | OutfitOptions) -> Shopper:
+    return _known_as(options.customer_id, options.visitor_id)
 
 
 def _allowed_of(shortlist: Shortlist, allowed: Array) -> Array:

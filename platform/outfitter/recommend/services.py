@@ -8,6 +8,7 @@ from outfitter.names import Audience, Slot
 from outfitter.recommend.audience import Audiences
 from outfitter.recommend.photos import Photos
 from outfitter.recommend.search import Search
+from outfitter.recommend.shelves import Activity, ActivityService
 from outfitter.releases.shortlists import Question, Shortlist
 from outfitter.schemas import AudienceOptions, Prospect, Seen
 from outfitter_models.arrays import Array
@@ -40,7 +41,8 @@ class Services:
     search: SearchService
     photos: PhotoService
     audiences: AudienceService
+    activity: ActivityService
 
     @classmethod
     def local(cls, catalogues: CatalogueCache) -> "Services":
-        return cls(catalogues, Search(catalogues), Photos(catalogues), Audiences(catalogues))
+        return cls(catalogues, Search(catalogues), Photos(catalogues), Audiences(catalogues), Activity(catalogues.home))

@@ -8,7 +8,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from datetime import UTC, date, datetime, timedelta
+from datetime import timedelta
 from typing import Any
 
 from outfitter.catalogue.added_labels import AddedLabels
@@ -17,8 +17,9 @@ from outfitter.catalogue.live import LiveCatalogue
 from outfitter.encoding.cache import digest
 from outfitter.errors import OutfitterError, UnavailableError
 from outfitter.files import replacing, storing
+from outfitter.recommend.events import entries_of, row_of
 from outfitter.recommend.services import PhotoService
-from outfitter.schemas import EVENT_TYPES, ArticleEdit, Event, Interaction, NewArticle, Receipt, checked
+from outfitter.schemas import ArticleEdit, Event, NewArticle, Receipt, checked
 from outfitter.shop import day_number
 from outfitter.shop.clean import ARTICLE_COLUMNS
 from outfitter.shop.table import attribute_name
@@ -28,27 +29,15 @@ from outfitter.stores.feast import online, online_state, snapshots
 from outfitter.stores.feast.online_state import State
 from outfitter.stores.feast.store import OnlineStore
 from outfitter.stores.journal import edits
-from outfitter.stores.journal.interface import Edit, Entry, EventRow
+from outfitter.stores.journal.interface import Edit
 from outfitter.stores.journal.opening import open_events
-from outfitter.stores.merging import DATED, UNDATED, UNDATED_MIDDAY
 from outfitter.stores.shop_catalogue import STOCK
 
 MAX_ADDED = 10_000
-EARLIEST = date(1990, 1, 1)
-LAST_TIME_ZONE = timedelta(hours=12)
 # A Redis that is short of memory evicts while it is refilled, so refilling may take only this share of the time.
 REFILL_SHARE = 0.2
+VISITOR_LIFE, EXPIRE_EVERY_S = timedelta(days=30), 60
 Fields = dict[str, Any]
-
-
-def entry_of(done: Interaction, now: int) -> Entry:
-    """A date that cannot be right counts as none."""
-    day, clock = done.timestamp.date() if isinstance(done.timestamp, datetime) else done.timestamp, datetime.now(UTC)
-    if day and day >= EARLIEST and day_number(day) <= max(day_number(clock.date()), now) + 1:
-        number, origin = day_number(day), DATED
-    else:
-        number, origin = now, UNDATED_MIDDAY if day_number((clock - LAST_TIME_ZONE).date()) < now else UNDATED
-    return Entry(EVENT_TYPES.index(done.type), number, done.article_id, origin, done.quantity, done.price or 0)
 
 
 class Writer:
@@ -60,20 +49,24 @@ class Writer:
         self.events, self.store, self.lock = open_events(self.home), OnlineStore(self.home), threading.Lock()
         self.eraser = Eraser(self.home, self.events)
         self.behind_since: float | None = None
-        self.next_refill = 0.0
+        self.next_refill = self.next_expiry = 0.0
         self._labels: AddedLabels | None = None
 
     def record(self, events: Sequence[Event | dict[str, Any]]) -> Receipt:
         """Events for articles that are not in the catalogue yet are kept, and count once it lists them."""
         given, now = [checked(Event, event) for event in events], day_number(snapshots.present_day(self.home.shop))
+        time_zone = self.catalogues.get().shop.settings.time_zone
         with self._writing():
-            erased = {name for name in {event.customer_id for event in given} if erasure.is_erased(self.home, name)}
-            rows = [EventRow(e.event_id, e.customer_id, entry_of(e, now)) for e in given if e.customer_id not in erased]
+            named = {event.customer_id for event in given if event.customer_id}
+            erased = {name for name in named if erasure.is_erased(self.home, name)}
+            entries = zip(given, entries_of(given, now, time_zone), strict=True)
+            rows = [row_of(event, entry) for event, entry in entries if event.customer_id not in erased]
             accepted = self.events.append(rows)
             # A store that hangs would cost every batch its timeout, so once it has failed it is left to `catch_up`.
             if not (self.catches_up and self.behind_since):
                 with suppress(UnavailableError):
                     self._push()
+                    self._expire_visitors()
         if self.behind_since and not self.catches_up:
             with suppress(UnavailableError):
                 self.catch_up()
@@ -154,9 +147,18 @@ class Writer:
         if self.behind_since or self.events.pending(1):
             with self._writing():
                 self._push()
+        if time.monotonic() >= self.next_expiry:
+            with self._writing():
+                self._expire_visitors()
         self.eraser.finish_in_good_time()
         if (state := online_state.state(self.store)) is State.LOST:
             raise UnavailableError(f"The online store {state.value}")
+
+    def _expire_visitors(self) -> None:
+        if time.monotonic() >= self.next_expiry:
+            idle = self.events.idle_visitors(time.time() - VISITOR_LIFE.total_seconds(), online.BATCH)
+            online.forget_visitors(self.events, self.store, idle)
+            self.next_expiry = time.monotonic() + EXPIRE_EVERY_S * (len(idle) < online.BATCH)
 
     def _refill(self) -> None:
         if (started := time.monotonic()) >= self.next_refill:

@@ -10,7 +10,7 @@ from outfitter_models.arrays import Array, offsets_of
 from outfitter_models.content.space import ContentSpace
 from outfitter_models.craft.pairs import Garments, Pairs
 from outfitter_models.data.catalogue import NO_SLOT, UNDATED, UNISEX, Catalogue
-from outfitter_models.data.history import ENTRY, PURCHASE, Customers, Histories
+from outfitter_models.data.history import ENTRY, PURCHASE, VIEW, Customers, Histories, in_time_order
 
 BASKET_SALES = 1_500_000
 
@@ -45,37 +45,44 @@ def products_of(articles: pl.DataFrame) -> Array:
 
 
 def histories_of(sales: pl.DataFrame, customers: int) -> Histories:
-    """The known customers, and after them each guest's order as a customer of its own."""
-    customer, order = sales["customer"].to_numpy(), sales["order"].to_numpy()
-    guests = int(np.searchsorted(customer, 0))
-    if guests:
-        visit = np.where(order[:guests] >= 0, order[:guests], -1 - np.arange(guests))
-        visitors = sales.head(guests).with_columns(customer=np.unique(visit, return_inverse=True)[1] + customers)
+    """The known customers; and after them, as customers of their own, each visitor and each other guest's order."""
+    if guests := int(np.searchsorted(sales["customer"].to_numpy(), 0)):
+        visitor, order = (sales[name].head(guests).to_numpy() for name in ("visitor", "order"))
+        alone = np.where(order >= 0, order, -1 - np.arange(guests))
+        who = np.unique(np.where(visitor >= 0, visitor + np.int64(2**32), alone), return_inverse=True)[1]
+        visitors = sales.head(guests).with_columns(customer=who + customers)
         sales = pl.concat([sales.slice(guests), visitors.cast(sales.schema).sort(sales.columns)])
 
     # Rows are sorted, so those of one entry are neighbours.
-    key = ("customer", "day", "article", "kind")
-    starts = sales.select(pl.any_horizontal(pl.col(key).diff().fill_null(1) != 0)).to_series().arg_true().to_numpy()
-    entries = np.zeros(len(starts), ENTRY)
+    key = [pl.col("customer", "day", "article", "kind"), pl.col("time").cast(pl.Int64) * (pl.col("kind") >= VIEW)]
+    starts = sales.select(pl.any_horizontal(one.diff().fill_null(1) != 0 for one in key)).to_series().arg_true()
+    starts, entries = starts.to_numpy(), np.zeros(len(starts), ENTRY)
     for name in ("day", "article", "kind", "price", "channel"):
         entries[name] = sales[name].to_numpy()[starts]
     entries["quantity"] = np.add.reduceat(sales["quantity"].to_numpy(), starts)
-    return Histories(offsets_of(np.bincount(sales["customer"].to_numpy()[starts], minlength=customers)), entries)
+    entries["time"] = np.maximum.reduceat(sales["time"].to_numpy(), starts)
+    counts = np.bincount(sales["customer"].to_numpy()[starts], minlength=customers)
+    return in_time_order(Histories(offsets_of(counts), entries))
 
 
 def histories_by_variant(shop: Shop) -> Histories:
     """Where a sale names its variant, that stands for the article, numbered after all the articles."""
     sales = shop.sales
     if "variant" in sales:
-        variant = pl.col("variant")
+        variant, time = pl.col("variant"), pl.col("time")
         sales = sales.with_columns(
-            article=pl.when(variant >= 0).then(variant + shop.articles.height).otherwise("article")
+            article=pl.when(variant >= 0).then(variant + shop.articles.height).otherwise("article"),
+            # One day's sizes of an article must stay neighbours.
+            time=pl.when(pl.col("kind") >= VIEW)
+            .then(time)
+            .otherwise(time.max().over("customer", "day", "article", "kind")),
         )
     return histories_of(sales, shop.customers.height)
 
 
 def customers_of(shop: Shop, vocabulary: Vocabulary) -> Customers:
-    histories = histories_of(shop.sales, shop.customers.height)
+    """No more of anyone's browsing than a request would read, so that a bot weighs no more than a keen shopper."""
+    histories = histories_of(shop.sales, shop.customers.height).latest(all_sales=True)
     traits, segments = vocabulary.all_traits(shop.customers)
     guests = (0, histories.customers - shop.customers.height)
     return Customers(histories, np.pad(traits, (guests, (0, 0))), np.pad(segments, guests))

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
+import numpy as np
+import polars as pl
 from pydantic import BaseModel
 from scipy import sparse
 
@@ -20,6 +22,8 @@ from outfitter_models.personal.model import Personal
 from outfitter_models.personal.signals import feature_names
 from outfitter_models.personal.sources import quotas_of
 from outfitter_models.ranking.ranker import Ranker
+from outfitter_models.sequence.model import Learned
+from outfitter_models.sequence.model import Sequence as SequenceModel
 
 if TYPE_CHECKING:
     from outfitter_models.craft.networks import Networks
@@ -61,6 +65,7 @@ class Summary(BaseModel):
     pairs: int
     craft: dict[str, float]
     collapsed: bool
+    sequence: Literal["used", "left out", "not trained"] = "not trained"
 
     @cached_property
     def own_customer_features(self) -> list[str]:
@@ -80,9 +85,16 @@ class ShopState(NamedTuple):
         return self.themes or Themes.unknown(self.catalogue.size)
 
 
+class NamedSequence(NamedTuple):
+    """The sequence model, and the id of the article that each of its rows was learned for."""
+
+    learned: Learned
+    article_ids: Array
+
+
 @dataclass(frozen=True)
 class Model:
-    """Holds no article or customer, so it applies to any later state of the shop. `networks` is empty without pairs."""
+    """Holds no customer, and applies to any later state of the shop. `networks` is empty without pairs."""
 
     settings: Settings
     vocabulary: Vocabulary
@@ -93,6 +105,7 @@ class Model:
     blend: Ranker
     rated: Array
     networks: dict[str, Array]
+    sequence: NamedSequence | None = None
 
     @cached_property
     def craft(self) -> "Networks | None":
@@ -105,6 +118,14 @@ class Model:
     @cached_property
     def quotas(self) -> Array:
         return quotas_of(self.inputs.sources)
+
+    def sequence_for(self, article_ids: pl.Series, catalogue: Catalogue) -> SequenceModel | None:
+        """Articles that it has not met go by their looks."""
+        if self.sequence is None:
+            return None
+        learned, met = self.sequence.learned, {name: row for row, name in enumerate(self.sequence.article_ids.tolist())}
+        own = np.pad(learned.own, ((0, 1), (0, 0)))[[met.get(name, -1) for name in article_ids]]
+        return learned._replace(own=own).applied(catalogue.look)
 
     def personal(self, state: ShopState) -> Personal:
         return Personal(state.catalogue, state.market, self.ranker, self.quotas)

@@ -15,7 +15,7 @@ from scipy import sparse
 from outfitter.errors import OutfitterError
 from outfitter.files import flush
 from outfitter.home import FORMAT, Home
-from outfitter.releases.model import Model, ShopState, Summary
+from outfitter.releases.model import Model, NamedSequence, ShopState, Summary
 from outfitter.releases.shortlists import Prepared
 from outfitter.releases.signature import Signature, format_1_signature
 from outfitter.releases.vocabulary import Vocabulary
@@ -26,6 +26,8 @@ from outfitter_models.data.catalogue import Catalogue
 from outfitter_models.data.themes import Themes
 from outfitter_models.market.state import Market
 from outfitter_models.ranking.ranker import Ranker
+from outfitter_models.sequence.index import ScanIndex
+from outfitter_models.sequence.model import Sequence
 
 T = TypeVar("T")
 
@@ -102,6 +104,7 @@ class Release:
         parts = {"space": model.space, "ranker": model.ranker, "blend": model.blend, "rated": model.rated}
         parts |= {"catalogue": state.catalogue, "market": state.market}
         parts |= {"themes": state.themes} if state.themes else {}
+        parts |= {"sequence": model.sequence} if model.sequence else {}
         parts |= {"prepared": self.prepared} if self.prepared else {}
         np.savez(folder / "arrays.npz", **dict(_flattened(parts)))  # type: ignore[arg-type]
         np.savez(folder / "networks.npz", **model.networks)  # type: ignore[arg-type]
@@ -128,7 +131,12 @@ class Release:
                 blend=_rebuilt(Ranker, "blend", arrays),
                 rated=arrays["rated"],
                 networks=dict(networks),
+                sequence=_rebuilt(NamedSequence, "sequence", arrays) if "sequence.article_ids" in arrays else None,
             )
+        if "market.sequence.vectors" not in arrays:
+            # Format 1 has no sequence model.
+            absent = {"sequence": Sequence.none(len(arrays["market.features"])), "sequence_index": ScanIndex.none()}
+            arrays |= _flattened(absent, "market.")
         catalogue, market = _rebuilt(Catalogue, "catalogue", arrays), _rebuilt(Market, "market", arrays)
         prepared = _rebuilt(Prepared, "prepared", arrays) if "prepared.asked" in arrays else None
         themes = _rebuilt(Themes, "themes", arrays) if "themes.levels" in arrays else None

@@ -31,6 +31,8 @@ SALES_SCHEMA = pl.Schema(
         "price": pl.Float32,
         "channel": pl.Int8,
         "order": pl.Int32,
+        "time": pl.UInt32,
+        "visitor": pl.Int32,
     }
 )
 # `stock` is 0 for a variant that is not available, and at least 1 for one that is.
@@ -51,9 +53,10 @@ def day_of(number: int) -> date:
 class Shop:
     """`articles` and `customers` are sorted by id, and the other tables name them by row.
 
-    `sales` is sorted by customer, day and article; a guest is customer -1. In a shop with `variants`, which are sorted
-    by article, it also has each row's `variant`, or -1. Columns of `articles` and `customers` beyond the known ones
-    are attributes, kept as text. `remarks` tell the user what in the files looks like a mistake.
+    `sales` is sorted by customer, day and article; a guest is customer -1, and has a `visitor` number or -1. `time`
+    is in seconds since 1970, or 0. In a shop with `variants`, which are sorted by article, `sales` also has each row's
+    `variant`, or -1. Columns of `articles` and `customers` beyond the known ones are attributes, kept as text.
+    `remarks` tell the user what in the files looks like a mistake.
     """
 
     settings: Settings
@@ -71,7 +74,7 @@ class Shop:
 
     @cached_property
     def days(self) -> range:
-        """From the first sale to the last."""
+        """From the first sale or view to the last sale; or to the last view, in a shop without sales."""
         days = self.sales["day"].to_numpy()
         return range(int(days.min()), int(days.max()) + 1) if len(days) else range(0)
 
@@ -104,9 +107,11 @@ class Shop:
     @classmethod
     def load(cls, folder: Path) -> "Shop":
         facts = json.loads((folder / "shop.json").read_text("utf-8"))
-        # Format 1 has no variants.
+        # Format 1 has no variants, times or visitors.
         paths = (path for name in TABLES if (path := folder / f"{name}.parquet").exists())
         tables = {path.stem: pl.read_parquet(path, glob=False) for path in paths}
+        if "time" not in tables["sales"]:
+            tables["sales"] = tables["sales"].with_columns(time=pl.lit(0, pl.UInt32), visitor=pl.lit(-1, pl.Int32))
         return cls(**facts | tables | {"settings": saved_settings(folder)})
 
 

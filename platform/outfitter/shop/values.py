@@ -51,9 +51,12 @@ def dates(table: Table, column: str, settings: Settings) -> pl.Series:
     return table.parsed(column, parse, "a date. Use YYYY-MM-DD, or set date_format in outfitter.toml.")
 
 
+def unix_seconds(texts: pl.Series) -> pl.Series:
+    return texts.str.extract(UNIX_TIME).set(texts.str.contains(DATE_AND_HOUR), None).cast(pl.Int64)
+
+
 def _unix_dates(texts: pl.Series, time_zone: str) -> pl.Series:
-    seconds = texts.str.extract(UNIX_TIME).set(texts.str.contains(DATE_AND_HOUR), None).cast(pl.Int64)
-    return (1000 * seconds).cast(pl.Datetime("ms", "UTC")).dt.convert_time_zone(time_zone).dt.date()
+    return (1000 * unix_seconds(texts)).cast(pl.Datetime("ms", "UTC")).dt.convert_time_zone(time_zone).dt.date()
 
 
 def read_dates(texts: pl.Series, date_format: str | None) -> tuple[pl.Series, pl.Series]:

@@ -30,7 +30,8 @@ class Eraser:
             with storing("The erasure"):
                 erasure.record(self.home, customer_id)
             self.finished_at = None
-            with suppress(StorageError):
+            with suppress(StorageError, UnavailableError):
+                online.forget_visitors(self.events, store, self.events.visitors_of([mark]))
                 self.events.forget([mark])
                 left.remove("journal")
             with suppress(UnavailableError):
@@ -46,10 +47,11 @@ class Eraser:
         if version == self.finished_at:
             return
         if due := erasure.marks(self.home) - self.events.finished_erasures():
+            store = OnlineStore(self.home, WRITE_TIMEOUT_S)  # Of its own, so that events do not wait for it.
             with self.home.exclusively("write", wait=True):
+                online.forget_visitors(self.events, store, self.events.visitors_of(due))
                 self.events.forget(due)
             is_scrubbed = self.events.scrub()
-            store = OnlineStore(self.home, WRITE_TIMEOUT_S)  # Of its own, so that events do not wait for it.
             if not due <= self.deleted:
                 online.remove_erased(self.home, store)
                 self.deleted |= due

@@ -3,11 +3,12 @@
 import numpy as np
 
 from outfitter_models.arrays import Array, compiled
-from outfitter_models.data.history import KINDS, Histories
+from outfitter_models.data.history import KINDS, VIEW, Histories
 
 # An event has no sales channel, and holds its origin in that field. One that came without a date was given the shop's
 # now, and happened on that day or later; or also the day before, if the files were exported before that day was over.
 DATED, UNDATED, UNDATED_MIDDAY = -1, -2, -3
+PRESENT_S = 2 * 3600
 
 
 @compiled
@@ -47,24 +48,45 @@ def _match(run: Array, group: Array, left: Array) -> None:
 
 @compiled
 def merged(histories: Histories) -> Histories:
-    """One entry for each day, article and kind, in that order. Those of article -1 are passed over."""
+    """One entry for each day, article and kind, in that order. Those of article -1 are passed over.
+
+    Browsing that has a time is not summed, and comes first in its day in the order given.
+    """
     quantity = unfiled(histories)
     offsets, entries = np.zeros_like(histories.offsets), np.empty_like(histories.entries)
     for customer in range(len(offsets) - 1):
         first = histories.offsets[customer]
         run = histories.entries[first : histories.offsets[customer + 1]]
-        keys = np.array([(entry.day << 34) + entry.article * KINDS + entry.kind for entry in run], np.int64)
+        apart = (run["kind"] >= VIEW) & (run["time"] > 0)
+        keys = (run["day"].astype(np.int64) << 34) + ~apart * (
+            1 + run["article"].astype(np.int64) * KINDS + run["kind"]
+        )
         start = end = offsets[customer]
         previous = -1
         for i in np.argsort(keys, kind="mergesort"):
             if run[i].article < 0 or quantity[first + i] == 0:
                 continue
-            if end == start or keys[i] != keys[previous]:
+            if end == start or apart[i] or keys[i] != keys[previous]:
                 entries[end] = run[i]
                 entries[end].quantity, entries[end].channel = 0, max(run[i].channel, 0)
                 end, previous = end + 1, i
             # Online rows that were written in format 1 hold events with no origin, and the larger count stands.
             total, own = entries[end - 1].quantity, quantity[first + i]
             entries[end - 1].quantity = total + own if run[i].channel < 0 else max(total, own)
+            entries[end - 1].time = max(entries[end - 1].time, run[i].time)
         offsets[customer + 1] = end
     return Histories(offsets, entries[: offsets[-1]])
+
+
+@compiled
+def with_present_visit(histories: Histories, now: int, clock: int) -> Histories:
+    """Moves the last hours' browsing to the customer's latest day, and to `now` at least, in place.
+
+    An event is on its own day if it was dated and on the shop's if not, and a release may be a day ahead of the clock.
+    """
+    for customer in range(len(histories.offsets) - 1):
+        run = histories.entries[histories.offsets[customer] : histories.offsets[customer + 1]]
+        for entry in run:
+            if entry.kind >= VIEW and abs(np.int64(entry.time) - clock) <= PRESENT_S:
+                entry.day = max(now, run[-1].day)
+    return histories

@@ -4,6 +4,7 @@ Where it is known which variant was bought, its id stands in place of the articl
 """
 
 import math
+import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from hashlib import blake2b
 from typing import NamedTuple
@@ -13,11 +14,13 @@ import polars as pl
 import pyarrow as pa
 
 from outfitter.stores.journal.interface import Entry
-from outfitter.stores.merging import merged
+from outfitter.stores.merging import merged, with_present_visit
 from outfitter_models.arrays import Array, compiled, offsets_of
-from outfitter_models.data.history import DETAILS, ENTRY, Histories
+from outfitter_models.data.history import DETAILS, ENTRY, Histories, in_time_order
 
 PACKED = np.dtype([("key", "<u8"), *DETAILS])
+# A record of this kind is no entry. Its key is the time of the entry that follows it.
+TIME = -1
 
 
 def article_keys(article_ids: Iterable[str]) -> Array:
@@ -30,14 +33,24 @@ def pack(histories: Histories, keys: Array) -> pl.Series:
     packed["key"] = keys[histories.entries["article"]]
     for name, _ in DETAILS:
         packed[name] = histories.entries[name]
-    buffers = [None, pa.py_buffer(histories.offsets * PACKED.itemsize), pa.py_buffer(packed.view(np.uint8))]
+    packed, offsets = _with_times(packed, histories.entries["time"], histories.offsets)
+    buffers = [None, pa.py_buffer(offsets * PACKED.itemsize), pa.py_buffer(packed.view(np.uint8))]
     return pl.Series(pa.Array.from_buffers(pa.large_binary(), histories.customers, buffers))
 
 
 def pack_entries(entries: Sequence[Entry]) -> bytes:
     keys = article_keys(entry.article_id for entry in entries)
     records = [(key, e.day, e.quantity, e.price, e.kind, e.origin) for key, e in zip(keys, entries, strict=True)]
-    return np.array(records, PACKED).tobytes()
+    times = np.array([entry.time for entry in entries], np.uint32)
+    return _with_times(np.array(records, PACKED), times, np.zeros(0, np.int64))[0].tobytes()
+
+
+def _with_times(records: Array, times: Array, offsets: Array) -> tuple[Array, Array]:
+    if not len(timed := np.flatnonzero(times)):
+        return records, offsets
+    stamps = np.zeros(len(timed), PACKED)
+    stamps["key"], stamps["kind"] = times[timed], TIME
+    return np.insert(records, timed, stamps), offsets + np.searchsorted(timed, offsets)
 
 
 def packed_recent(entries: Mapping[str, Sequence[Entry]]) -> pl.DataFrame:
@@ -80,11 +93,11 @@ class Unpacker:
             variant_articles,
         )
 
-    def histories(self, packed: Sequence[bytes]) -> Histories:
-        """Each value is a customer's entries in the files, followed by those of their events."""
+    def histories(self, packed: Sequence[bytes], now: int = 0) -> Histories:
+        """Each value is a customer's entries in the files, and then their events. `now` is the release's."""
         histories, variants = self._unpacked(packed)
         _sum_sizes(histories, variants)
-        return merged(histories).latest()
+        return in_time_order(with_present_visit(merged(histories), now, int(time.time()))).latest()
 
     def by_variant(self, packed: bytes) -> Iterator[tuple[int, int, int, int]]:
         """One customer's entries, oldest first, as article, variant or -1, kind and quantity."""
@@ -92,7 +105,7 @@ class Unpacker:
         # Merging goes by article, so each variant passes for an article, and the articles come after them.
         articles = histories.entries["article"]
         articles[:] = np.where((variants >= 0) | (articles < 0), variants, articles + count)
-        entries = merged(histories).entries
+        entries = in_time_order(merged(histories)).entries
         for row, kind, quantity in zip(
             *(entries[name].tolist() for name in ("article", "kind", "quantity")), strict=True
         ):
@@ -104,20 +117,28 @@ class Unpacker:
         offsets = offsets_of(np.array([len(value) // PACKED.itemsize for value in packed]))
         records = np.frombuffer(b"".join(packed), PACKED)
         entries = np.zeros(len(records), ENTRY)
-        variants = _unpack(records, self.articles, self.variants, self.variant_articles, entries)
-        return Histories(offsets, entries), variants
+        variants = _unpack(records, offsets, self.articles, self.variants, self.variant_articles, entries)
+        return Histories(offsets, entries[: len(variants)]), variants
 
 
 @compiled
-def _unpack(records: Array, articles: Keys, variants: Keys, variant_articles: Array, entries: Array) -> Array:
-    found = np.empty(len(records), np.int32)
-    for i in range(len(records)):
-        record, entry = records[i], entries[i]
-        found[i] = _row_of(variants, record.key)
-        entry.article = variant_articles[found[i]] if found[i] >= 0 else _row_of(articles, record.key)
-        entry.day, entry.kind, entry.channel = record.day, record.kind, record.channel
-        entry.quantity, entry.price = record.quantity, record.price
-    return found
+def _unpack(
+    records: Array, offsets: Array, articles: Keys, variants: Keys, variant_articles: Array, entries: Array
+) -> Array:
+    """Fills `entries`, and makes `offsets` count those in place of records."""
+    found, count, start = np.empty(len(records), np.int32), 0, 0
+    for customer in range(1, len(offsets)):
+        for record in records[start : offsets[customer]]:
+            entry = entries[count]
+            if record.kind == TIME:
+                entry.time = record.key
+                continue
+            found[count] = row = _row_of(variants, record.key)
+            entry.article = variant_articles[row] if row >= 0 else _row_of(articles, record.key)
+            entry.day, entry.kind, entry.channel = record.day, record.kind, record.channel
+            entry.quantity, entry.price, count = record.quantity, record.price, count + 1
+        start, offsets[customer] = offsets[customer], count
+    return found[:count]
 
 
 @compiled
@@ -134,7 +155,7 @@ def _sum_sizes(histories: Histories, variants: Array) -> None:
         for i in range(head + 1, histories.offsets[customer + 1]):
             first, entry = histories.entries[head], histories.entries[i]
             is_same = entry.article == first.article and entry.day == first.day and entry.kind == first.kind
-            if is_same and variants[i] >= 0 and entry.channel >= 0:
+            if is_same and entry.time == first.time and variants[i] >= 0 and entry.channel >= 0:
                 first.quantity, entry.article = first.quantity + entry.quantity, -1
             else:
                 head = i

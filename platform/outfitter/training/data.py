@@ -20,10 +20,11 @@ from outfitter_models.craft.links import craft_links
 from outfitter_models.craft.networks import Networks
 from outfitter_models.craft.pairs import Garments, Pairs
 from outfitter_models.data.catalogue import LINKS, UNDATED, Catalogue
-from outfitter_models.data.history import Customers
+from outfitter_models.data.history import Customers, Histories
 from outfitter_models.data.themes import Themes
 from outfitter_models.market.state import Market, market_on
 from outfitter_models.personal.sources import LINK_FINDERS
+from outfitter_models.sequence.model import Sequence
 
 CRAFT_LINK_DAYS = 60
 
@@ -97,21 +98,35 @@ class TrainingData:
         return ranker_features(self.vocabulary, self.own.features)
 
     def customers(self, day: int, rows: Array) -> Customers:
-        customers = self.everyone.before(day, rows)
-        own = self.own.at(self.shop.customers["customer_id"].gather(rows), day)
-        return customers._replace(traits=np.hstack([customers.traits, own]))
+        return self._as_on(day, rows, self.everyone.histories.before(day, rows))
 
-    def market(self, day: int, networks: Networks | None) -> Market:
+    def visits(self, day: int, moments: Array) -> Customers:
+        """Whoever took each of these steps, which are on or after `day`, with their history up to it."""
+        histories = self.everyone.histories
+        return self._as_on(day, histories.owners_of(moments), histories.up_to(moments))
+
+    def _as_on(self, day: int, rows: Array, histories: Histories) -> Customers:
+        ids, everyone = self.shop.customers["customer_id"], self.everyone
+        own = np.zeros((len(rows), len(self.own.names(ids.name))), np.float32)
+        known, places = np.unique(rows[rows < len(ids)], return_inverse=True)
+        own[rows < len(ids)] = self.own.at(ids.gather(known), day)[places]
+        return Customers(histories, np.hstack([everyone.traits[rows], own]), everyone.segment[rows])
+
+    def market(self, day: int, networks: Networks | None, sequence: Sequence | None = None) -> Market:
         def complements(selling: Array, days_unsold: Array) -> Neighbours:
             if networks is None:
                 return Neighbours.none(self.catalogue.size, LINKS)
             return craft_links(networks, self.catalogue, np.flatnonzero(days_unsold <= CRAFT_LINK_DAYS), selling)
 
-        market = market_on(self.everyone, self.catalogue, day, self.look_alikes, complements, LINK_FINDERS.values())
+        finders = LINK_FINDERS.values()
+        market = market_on(self.everyone, self.catalogue, day, self.look_alikes, complements, finders, sequence)
         return market._replace(
             features=np.hstack([market.features, self.own.at(self.shop.articles["article_id"], day)])
         )
 
-    def state(self, day: int, networks: Networks | None) -> ShopState:
+    def market_under(self, day: int, model: Model) -> Market:
+        return self.market(day, model.craft, model.sequence_for(self.shop.articles["article_id"], self.catalogue))
+
+    def state(self, day: int, model: Model) -> ShopState:
         pairings = pairings_of(self.pairs.before(day), self.catalogue.size)
-        return ShopState(self.catalogue, self.market(day, networks), pairings, self.themes)
+        return ShopState(self.catalogue, self.market_under(day, model), pairings, self.themes)

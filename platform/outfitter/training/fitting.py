@@ -1,14 +1,16 @@
 """From a shop's training data to fitted models. Builds and evaluation folds both fit through here."""
 
+from bisect import bisect_right
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from outfitter.progress import step
-from outfitter.releases.model import Inputs, Model, Summary
+from outfitter.releases.model import Inputs, Model, NamedSequence, Summary
 from outfitter.runtime.workers import Workers
 from outfitter.training.data import TrainingData
 from outfitter_models.arrays import Array
@@ -17,7 +19,7 @@ from outfitter_models.complements.model import Complements, SlotCandidates, pair
 from outfitter_models.complements.signals import FEATURES as BLEND_FEATURES
 from outfitter_models.craft.networks import STYLE_WIDTH, Networks
 from outfitter_models.craft.pairs import Pairs
-from outfitter_models.craft.training import MIN_PAIRS, Recipe, Trained, fit_each
+from outfitter_models.craft.training import MIN_PAIRS, Recipe, Trained, fit_networks
 from outfitter_models.data.catalogue import UNDATED
 from outfitter_models.data.slots import SLOTS
 from outfitter_models.market.state import Market
@@ -26,7 +28,11 @@ from outfitter_models.personal.model import Personal
 from outfitter_models.personal.signals import TRAIT_PREFIX
 from outfitter_models.personal.sources import SOURCE_NAMES
 from outfitter_models.ranking.ranker import Examples, Ranker
+from outfitter_models.sequence.model import Learned
+from outfitter_models.sequence.training import MIN_TARGETS, Steps, fit_stages
+from outfitter_models.worker_group import WorkerGroup, in_turn
 
+Job = Callable[[WorkerGroup], Any]
 UNRATED = np.zeros(STYLE_WIDTH, np.float32)
 
 
@@ -54,7 +60,12 @@ def fit(
     shown, has_baskets = pairs.where(~hidden), (pairs.day != UNDATED).any()
     later_half = cutoffs[: len(cutoffs) // 2 + 1]
     early_pairs = shown.before(later_half[-1].days.start if cutoffs else shop.now)
-    early, final = _train_craft(data, [early_pairs, pairs.before(shop.now)], workers)
+    mornings = personal_training.sequence_mornings(cutoffs, shop.now)
+    early, final, stages = _train_networks(data, [early_pairs, pairs.before(shop.now)], mornings, workers)
+
+    def stage_on(day: int) -> Learned | None:
+        return stages[bisect_right(mornings, day) - 1] if day >= mornings[0] else None
+
     early_networks, slot_cache = _networks(early, data), dict[tuple[int, int], SlotCandidates]()
 
     def blend_examples_at(market: Market, unseen: Pairs, limit: int) -> list[Examples]:
@@ -70,11 +81,12 @@ def fit(
         examples, blend_examples = list[Examples](), list[Examples]()
         for number, cutoff in enumerate(cutoffs):
             day, is_later = cutoff.days.start, number < len(later_half)
-            market = data.market(day, early_networks if is_later or not has_baskets else None)
+            sequence = stage.applied(data.catalogue.look) if (stage := stage_on(day)) else None
+            market = data.market(day, early_networks if is_later or not has_baskets else None, sequence)
             seen(market, cutoff.buyers)
             personal = Personal(data.catalogue, market, Ranker.linear(np.zeros(0)))
-            buyers = data.customers(day, cutoff.buyers)
-            examples.append(personal_training.examples_at(cutoff, buyers, histories, personal, seed))
+            buyers, visits = data.customers(day, cutoff.buyers), data.visits(day, cutoff.moments)
+            examples.append(personal_training.examples_at(cutoff, buyers, visits, histories, personal, seed))
             if is_later:
                 blend_examples += blend_examples_at(
                     market, pairs.during(cutoff.days), complement_training.MAX_LISTS // len(later_half)
@@ -89,7 +101,8 @@ def fit(
         blend = complement_training.fit_blend(blend_examples, seed)
 
     read = tuple(names[column] for column in choice.ranker.columns)
-    inputs = Inputs(slots=SLOTS, sources=SOURCE_NAMES, ranker_features=read, blend_features=BLEND_FEATURES)
+    sources = tuple(name for name in SOURCE_NAMES if name != "sequence" or choice.reads_sequence)
+    inputs = Inputs(slots=SLOTS, sources=sources, ranker_features=read, blend_features=BLEND_FEATURES)
     summary = Summary(
         horizon=horizon,
         personal_model=choice.name,
@@ -99,19 +112,37 @@ def fit(
         pairs=pairs.size // 2,
         craft={"recall": final.recall, "spread": final.spread} if final else {},
         collapsed=bool(final and final.collapsed),
+        sequence="used" if choice.reads_sequence else "left out" if stages[-1] else "not trained",
     )
     networks, rated = final.arrays if final else {}, _rating_head(_networks(final, data), data)
     model = Model(shop.settings, data.vocabulary, summary, inputs, data.space, choice.ranker, blend, rated, networks)
-    return Fitted(model, replace(model, ranker=choice.holdout_ranker, networks=early.arrays if early else {}))
+
+    def sequence_on(day: int) -> NamedSequence | None:
+        stage = stage_on(day) if choice.reads_sequence else None
+        return stage and NamedSequence(stage, np.array(shop.articles["article_id"].to_list()))
+
+    early_model = replace(model, ranker=choice.holdout_ranker, networks=early.arrays if early else {})
+    return Fitted(
+        replace(model, sequence=sequence_on(shop.now)), replace(early_model, sequence=sequence_on(shop.now - horizon))
+    )
 
 
-def _train_craft(data: TrainingData, pair_sets: list[Pairs], workers: Workers) -> list[Trained | None]:
-    if pair_sets[-1].size < MIN_PAIRS or not data.garments.content.any():
-        return [None] * len(pair_sets)
-    settings = data.shop.settings
-    with step(f"Training CRAFT on {pair_sets[-1].size // 2:,} pairs"):
+def _train_networks(
+    data: TrainingData, pair_sets: list[Pairs], mornings: list[int], workers: Workers
+) -> tuple[Trained | None, Trained | None, list[Learned | None]]:
+    """CRAFT on each of two sets of pairs, and the sequence model's stages, as one job for the workers."""
+    settings, steps, jobs, named = data.shop.settings, Steps.of(data.everyone.histories), list[Job](), list[str]()
+    if with_craft := pair_sets[-1].size >= MIN_PAIRS and data.garments.content.any():
         recipe = Recipe(settings.craft.published, settings.craft.steps, settings.seed)
-        return workers.run(partial(fit_each, data.garments, pair_sets, recipe))
+        jobs += [partial(fit_networks, data.garments, pairs, recipe) for pairs in pair_sets]
+        named.append(f"CRAFT on {pair_sets[-1].size // 2:,} pairs")
+    if with_sequence := (targets := len(steps.targets(-np.inf, mornings[-1]))) >= MIN_TARGETS:
+        jobs.append(partial(fit_stages, steps, data.catalogue.look, mornings, settings.seed))
+        named.append(f"the sequence model on {targets:,} steps")
+    with step(f"Training {' and '.join(named)}") if jobs else nullcontext():
+        done = workers.run(partial(in_turn, jobs)) if jobs else []
+    early, final = done[:2] if with_craft else (None, None)
+    return early, final, done[-1] if with_sequence else [None] * len(mornings)
 
 
 def _networks(trained: Trained | None, data: TrainingData) -> Networks | None:

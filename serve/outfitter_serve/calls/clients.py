@@ -10,12 +10,13 @@ from outfitter.names import Audience, Slot
 from outfitter.recommend.audience import Audiences
 from outfitter.recommend.photos import Photos
 from outfitter.recommend.search import Search
+from outfitter.recommend.shelves import Activity
 from outfitter.releases.shortlists import Question, Shortlist
 from outfitter.schemas import AudienceOptions, Prospect, Seen
 from outfitter_models.arrays import Array
 from outfitter_models.complements.outfits import Look, Wishes
 from outfitter_models.data.history import Customers
-from outfitter_serve.calls.remote import Connection, Remote
+from outfitter_serve.calls.remote import PROBE_TIMEOUT_S, Connection, Remote
 
 SHORTLIST_TIMEOUT_S = 6
 
@@ -56,3 +57,11 @@ class AudienceClient:
 
     def of(self, release: str, article_id: str, options: AudienceOptions) -> list[Prospect]:
         return self.remote.wait(Audiences.of, release, article_id, options)
+
+
+class ActivityClient:
+    def __init__(self, connection: Connection) -> None:
+        self.remote = Remote(connection, Activity, PROBE_TIMEOUT_S)
+
+    def people(self, day: int) -> dict[str, int]:
+        return self.remote.wait(Activity.people, day)

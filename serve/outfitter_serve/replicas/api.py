@@ -15,7 +15,7 @@ from outfitter.recommend.recommender import Recommender
 from outfitter.recommend.services import Services
 from outfitter.schemas import ArticleEdit
 from outfitter_serve.calls.batching import Batcher
-from outfitter_serve.calls.clients import AudienceClient, PhotoClient, SearchClient
+from outfitter_serve.calls.clients import ActivityClient, AudienceClient, PhotoClient, SearchClient
 from outfitter_serve.calls.remote import PROBE_TIMEOUT_S, Connection, MustWaitError, Remote, Transport
 from outfitter_serve.replicas.handlers import Changes, Lists
 from outfitter_serve.replicas.queues import Queues
@@ -37,9 +37,8 @@ class ApiReplica:
         self.queues, self.receivers = Queues(), defaultdict[object, Receiver](Receiver)
         to_search, to_photos = Connection("search", search, self.metrics), Connection("photos", photos, self.metrics)
         self.writer, catalogues = Connection("writer", writer, self.metrics), CatalogueCache(home)
-        services = Services(
-            catalogues, SearchClient(to_search, catalogues), PhotoClient(to_photos), AudienceClient(self.writer)
-        )
+        of_writer = AudienceClient(self.writer), ActivityClient(self.writer)
+        services = Services(catalogues, SearchClient(to_search, catalogues), PhotoClient(to_photos), *of_writer)
         self.recommender = Recommender(home, services)
         self.recommender.warm_up()
         self.recommender.timed = self.metrics.timed

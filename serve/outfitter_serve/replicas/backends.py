@@ -12,6 +12,7 @@ from outfitter.recommend.audience import Audiences
 from outfitter.recommend.recommender import Recommender
 from outfitter.recommend.search import Search
 from outfitter.recommend.services import Services
+from outfitter.recommend.shelves import Activity
 from outfitter.recommend.writer import Writer
 from outfitter_serve.calls.clients import PhotoClient, SearchClient
 from outfitter_serve.calls.remote import Connection, Host, Transport
@@ -45,13 +46,13 @@ class PhotosReplica(Host):
 
 
 class WriterReplica(Host):
-    """The one writer of the journal. Audiences read the journal, so they are found here, on its node."""
+    """The one writer of the journal. Audiences and trends read the journal, so they are found here, on its node."""
 
     def __init__(self, home: Home, photos: Transport) -> None:
         catalogues = CatalogueCache(home)
         self.writer = Writer(catalogues, PhotoClient(Connection("photos", photos)), catches_up=True)
         self.monitor = Monitor(self.writer)
-        super().__init__(Changes(self.writer), Audiences(catalogues), self.monitor, threads=2)
+        super().__init__(Changes(self.writer), Audiences(catalogues), Activity(home), self.monitor, threads=2)
         self.upkeep = repeat_on_thread(self._keep_up)
 
     def _keep_up(self) -> None:

@@ -16,27 +16,59 @@ from outfitter.schemas import (
     Options,
     OutfitOptions,
     OutfitReply,
+    PersonalOptions,
     PhotoOptions,
     PhotoReply,
     Receipt,
     Reply,
+    Shopper,
 )
 from outfitter_serve.replicas.api import body_of, replica
 from outfitter_serve.replicas.handlers import Changes, Lists
 from outfitter_serve.routes.replies import BatchReply, Changed, Erased, Updated, send, show
 from outfitter_serve.web.access import ADMIN, READ, WRITE
 from outfitter_serve.web.bodies import Batch, Events, Ranking, StockUpdate, parsed, takes, takes_photo
-from outfitter_serve.web.paths import ARTICLE, CUSTOMER, AddedId, ErasedId, PathId
+from outfitter_serve.web.paths import ARTICLE, CUSTOMER, VISITOR, AddedId, ErasedId, PathId
 from outfitter_serve.web.receiving import FORM, SMALL_BODY_BYTES
 
 lists, changes = APIRouter(tags=["lists"]), APIRouter(tags=["changes"])
 
 
 @lists.get(f"{CUSTOMER}/recommendations", response_model=Reply, dependencies=READ)
-async def recommendations(request: Request, customer_id: PathId, options: Annotated[Options, Query()]) -> Response:
+async def recommendations(
+    request: Request, customer_id: PathId, options: Annotated[PersonalOptions, Query()]
+) -> Response:
     """What the customer will buy next. An unknown customer gets best sellers."""
     own = replica(request)
     return show(request, await own.answer(own.recommender.recommendations, customer_id, options))
+
+
+@lists.get(f"{VISITOR}/recommendations", response_model=Reply, dependencies=READ)
+async def for_visitor(request: Request, visitor_id: AddedId, options: Annotated[Options, Query()]) -> Response:
+    """What someone who is not logged in will want next, from their visit."""
+    own, visitor = replica(request), Shopper(visitor_id=visitor_id)
+    return show(request, (await own.answer(own.recommender.batch, [visitor], options))[0])
+
+
+@lists.get("/v1/best-sellers", response_model=Reply, dependencies=READ)
+async def best_sellers(request: Request, options: Annotated[ArticleOptions, Query()]) -> Response:
+    """What has sold most of late."""
+    own = replica(request)
+    return show(request, await own.answer(own.recommender.best_sellers, options))
+
+
+@lists.get("/v1/trending", response_model=Reply, dependencies=READ)
+async def trending(request: Request, options: Annotated[ArticleOptions, Query()]) -> Response:
+    """What more people than usual are choosing or viewing. It follows events within a minute."""
+    own = replica(request)
+    return show(request, await own.answer(own.recommender.trending, options))
+
+
+@lists.get("/v1/new-arrivals", response_model=Reply, dependencies=READ)
+async def new_arrivals(request: Request, options: Annotated[ArticleOptions, Query()]) -> Response:
+    """The latest articles first."""
+    own = replica(request)
+    return show(request, await own.answer(own.recommender.new_arrivals, options))
 
 
 @lists.get(f"{ARTICLE}/complements", response_model=Reply, dependencies=READ)

@@ -9,6 +9,7 @@ from pydantic import BeforeValidator
 from outfitter.schemas import Id, StoredId
 
 CUSTOMER, ARTICLE = "/v1/customers/{customer_id:path}", "/v1/articles/{article_id:path}"
+VISITOR = "/v1/visitors/{visitor_id:path}"
 
 
 def _unescaped(text: str) -> str:

@@ -14,9 +14,12 @@ from outfitter.shop.delimited import ROW
 from outfitter.shop.sales import overlap
 from outfitter.shop.sales.clock import credible_days
 from outfitter.shop.sales.currencies import Prices
+from outfitter.shop.sales.times import times
+from outfitter.shop.sales.visitors import linked
 from outfitter.shop.sales.words import IGNORE, STATUSES, TYPES, UNKNOWN
 from outfitter.shop.table import Layout, Table
 from outfitter.shop.variants import Sellables
+from outfitter_models.arrays import Array
 from outfitter_models.data.history import CART, PURCHASE, RETURN, VIEW
 
 # To miss one of these columns would be to count views or cancelled lines as purchases, so they need no mapping.
@@ -78,14 +81,17 @@ class SalesReader:
         """A row for each of the table's that stands, with its position there. A returned line gives two."""
         table.require(date_column := _date_column(table))
         quantity = values.numbers(table, "quantity", self.settings).fill_null(1)
+        days = values.dates(table, date_column, self.settings).to_physical()
         lines = self.sellables.named_in(table, "article_id").with_columns(
             customer=values.rows_in(table, "customer_id", self.customer_ids).fill_null(-1),
-            day=values.dates(table, date_column, self.settings).to_physical(),
+            day=days,
             kind=pl.when(quantity < 0).then(RETURN).otherwise(PURCHASE),
             quantity=quantity.abs(),
             price=self.prices.read(table).abs().fill_null(0),
             channel=channels.clip(0, 127),
             order=orders,
+            time=times(table, date_column, days, self.settings.time_zone),
+            visitor=-1,
         )
         lines = lines.cast(SALES_SCHEMA).with_row_index(ROW)
         if "type" in table.cells:
@@ -116,8 +122,7 @@ class SalesReader:
 
     def _dated(self, tables: Sequence[Table], parts: list[pl.DataFrame]) -> list[pl.DataFrame]:
         """Without the sales whose date cannot be right."""
-        counts = pl.concat(part.lazy().filter(IS_SALE).select("day") for part in parts).group_by("day").len()
-        days, sales = (column.to_numpy() for column in counts.sort("day").collect())
+        days, sales = _by_day(pl.concat(part.lazy().filter(IS_SALE).select("day") for part in parts))
         if not len(days):
             return parts
         span = credible_days(days, sales, today := day_number(date.today()))
@@ -141,7 +146,9 @@ class SalesReader:
 
     def _with_events(self, filed: pl.DataFrame, parts: list[pl.DataFrame], filed_orders: pl.Series) -> pl.DataFrame:
         visitors = _numbered(self.events, "visitor_id")
-        events = pl.concat(part.with_columns(visitor=own[part[ROW]]) for part, own in zip(parts, visitors, strict=True))
+        events = pl.concat(
+            part.with_columns(visitor=own[part[ROW]].cast(pl.Int32)) for part, own in zip(parts, visitors, strict=True)
+        )
         sales = events.filter(IS_SALE).sort(pl.exclude(ROW))
         new = overlap.beyond(sales, filed, filed_orders)
         self.left_out["events that the transactions also hold"] += sales.height - new.height
@@ -150,22 +157,34 @@ class SalesReader:
         is_visit = (pl.col("order") < 0) & (pl.col("customer") < 0) & (pl.col("visitor") >= 0)
         visit = pl.struct("visitor", "day").rank("dense").cast(pl.Int32) + pl.lit(last_order, pl.Int32)
         new = new.with_columns(order=pl.when(is_visit).then(visit).otherwise("order"))
-        return pl.concat([filed, new.drop("visitor"), events.filter(~IS_SALE).drop("visitor")])
+        # Sales that the transactions also hold still say who the visitor is.
+        links = sales.filter(pl.col("customer") >= 0, pl.col("visitor") >= 0).with_columns(
+            quantity=pl.lit(0, pl.Float32)
+        )
+        events = linked(pl.concat([new, links, events.filter(~IS_SALE)]), IS_SALE)
+        return pl.concat([filed, events.filter(pl.col("quantity") > 0)])
 
     def _with_browsing(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """Browsing joins customers' histories. Only sales set the clock, so it counts on the nearest of their days."""
+        """Where there are sales, the last sets the shop's clock, so browsing after it counts on that day."""
         if (sales := rows.filter(IS_SALE)).height == rows.height:
             return rows
-        browsing = rows.filter(~IS_SALE, pl.col("customer") >= 0)
-        self.left_out[f"{BROWSING} without a customer"] += rows.height - sales.height - browsing.height
-        if sales.is_empty():
-            self.left_out[f"{BROWSING} in a shop without sales"] += browsing.height
+        browsing = rows.filter(~IS_SALE, (pl.col("customer") >= 0) | (pl.col("visitor") >= 0))
+        self.left_out[f"{BROWSING} that are nobody's"] += rows.height - sales.height - browsing.height
+        if browsing.is_empty():
             return sales
-        days = pl.col("day").clip(pl.lit(sales["day"]).min(), pl.lit(sales["day"]).max())
+        span = credible_days(*_by_day(browsing.lazy()), day_number(date.today()))
+        first, last = (pl.lit(sales["day"]).min(), pl.lit(sales["day"]).max()) if sales.height else (span[0], span[-1])
+        days = pl.col("day").clip(pl.min_horizontal(first, span[0]), last).cast(pl.Int32)
         return pl.concat([sales, browsing.with_columns(days)])
 
     def _count(self, table: Table, cause: str, rows: pl.Series) -> None:
         self.left_out[f"{table.name} {cause}"] += int(rows.sum())
+
+
+def _by_day(rows: pl.LazyFrame) -> tuple[Array, Array]:
+    """The days in order, and how many rows each has."""
+    days, counts = rows.group_by("day").len().sort("day").collect()
+    return days.to_numpy(), counts.to_numpy()
 
 
 def _date_column(table: Table) -> str:

@@ -13,7 +13,7 @@ from outfitter.stores import erasure, shop_folders
 from outfitter.stores.feast import online_state, own_views, snapshots
 from outfitter.stores.feast.online_state import MARKER, UPDATING, State
 from outfitter.stores.feast.store import WRITE_TIMEOUT_S, OnlineStore
-from outfitter.stores.journal.interface import EventLog
+from outfitter.stores.journal.interface import VISITOR, Entry, EventLog
 from outfitter.stores.journal.live_changes import remove_erased_from
 from outfitter.stores.journal.opening import open_events
 from outfitter.stores.packing import packed_recent
@@ -65,6 +65,14 @@ def push_pending(events: EventLog, store: OnlineStore) -> None:
         events.settle(customer_ids)
 
 
+def forget_visitors(events: EventLog, store: OnlineStore, visitors: Sequence[str]) -> None:
+    """Their online rows go first, since only the journal says which those are. The caller holds the write lock."""
+    if visitors:
+        store.delete_customers(visitors)
+        online_state.write_counted(store)
+        events.forget([erasure.mark(name) for name in visitors])
+
+
 def remove_erased(home: Home, store: OnlineStore) -> pl.Series:
     """Delete every row of an erased customer, whoever wrote it. Returns the ids of the store's other customers."""
     ids = store.customer_ids()
@@ -79,7 +87,10 @@ def _write_all(store: OnlineStore, folder: Path, state: State) -> int:
         online_state.mark(store, "" if state is State.LOST else UPDATING, store.epoch())
         online_state.restart_count(store)
     present = snapshots.present(folder, "customer_history")
-    strays = remove_erased(home, store).to_frame().lazy().join(present, "customer_id", "anti").collect()
+    held = remove_erased(home, store)
+    # Visitors' rows are all written again below. Any others have expired, or were erased with a customer.
+    store.delete_customers(held.filter(of_visitors := held.str.starts_with(VISITOR)).to_list())
+    strays = held.filter(~of_visitors).to_frame().lazy().join(present, "customer_id", "anti").collect()
     _write_histories(store, folder, strays)
     written = _write_histories(store, folder)
     own_views.load(home, store, folder)
@@ -119,7 +130,9 @@ def _write_histories(store: OnlineStore, folder: Path, only: pl.DataFrame | None
 
 
 def _recent(home: Home, events: EventLog, customer_ids: Sequence[str]) -> pl.DataFrame:
-    return packed_recent(events.recent(name for name in customer_ids if not erasure.is_erased(home, name)))
+    """A visitor whose entries went to a customer gets an empty row."""
+    empty: dict[str, list[Entry]] = {name: [] for name in customer_ids if not erasure.is_erased(home, name)}
+    return packed_recent(empty | events.recent(empty))
 
 
 def _batches(rows: pl.LazyFrame) -> Iterable[pl.DataFrame]:

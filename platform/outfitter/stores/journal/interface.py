@@ -5,16 +5,21 @@ from typing import Any, NamedTuple, Protocol
 
 import polars as pl
 
+# No customer's id may hold this character.
+VISITOR = "\x00"
 ENTRY_SCHEMA = pl.Schema(
     {
         **{"customer_id": pl.String, "kind": pl.Int8, "day": pl.Int32, "article_id": pl.String},
-        **{"origin": pl.Int8, "quantity": pl.Float32, "price": pl.Float32},
+        **{"origin": pl.Int8, "quantity": pl.Float32, "price": pl.Float32, "time": pl.Float64},
     }
 )
 
 
 class Entry(NamedTuple):
-    """What a customer did with an article on a day. `origin` says how sure the day is: see `merging`."""
+    """What a customer did with an article on a day. `origin` says how sure the day is: see `merging`.
+
+    `time` is in seconds since 1970, or 0. Its fraction keeps the order of what happened within a second.
+    """
 
     kind: int
     day: int
@@ -22,12 +27,23 @@ class Entry(NamedTuple):
     origin: int
     quantity: float
     price: float
+    time: float = 0
 
 
 class EventRow(NamedTuple):
+    """Wherever the journal or the online store takes a customer's id, `visitor_key` gives one for a visitor.
+
+    `visitor` is such a key, of a device that the customer was seen on.
+    """
+
     event_id: str
     customer_id: str
     entry: Entry
+    visitor: str | None = None
+
+
+def visitor_key(visitor_id: str) -> str:
+    return VISITOR + visitor_id
 
 
 class Edit(NamedTuple):
@@ -73,7 +89,11 @@ class EventLog(Protocol):
     """Events, summed into entries. A change is whole or raises `StorageError`. A mark is `erasure.mark` of an id."""
 
     def append(self, events: Sequence[EventRow]) -> int:
-        """Returns, once they are on disk, how many were new. Their customers become pending."""
+        """Returns, once they are on disk, how many were new. Their customers become pending.
+
+        An event with both ids moves the visitor's entries to the customer, or deletes them if the visitor was last seen
+        with another. Of each kind of browsing, only what a request would read is kept.
+        """
 
     def entries(self) -> pl.DataFrame:
         """All of them, in ENTRY_SCHEMA."""
@@ -84,7 +104,18 @@ class EventLog(Protocol):
     def drop(self, entries: pl.DataFrame) -> None:
         """Delete some of what `entries` gave, unless events have added to it since. Their ids still count as seen."""
 
-    def customers(self) -> list[str]: ...
+    def customers(self) -> list[str]:
+        """Those who have entries, visitors included."""
+
+    def people(self, day: int) -> dict[str, int]:
+        """By article, how many people chose or viewed it from `day` on, within a day of the latest event."""
+
+    def visitors_of(self, marks: Collection[str]) -> list[str]:
+        """The visitors who were last seen with these customers."""
+
+    def idle_visitors(self, since: float, limit: int) -> list[str]:
+        """Those with no event received since this time."""
+
     def count(self) -> int: ...
     def latest_day(self) -> int | None: ...
 
@@ -94,7 +125,7 @@ class EventLog(Protocol):
     def settle(self, customer_ids: Sequence[str]) -> None: ...
 
     def forget(self, marks: Collection[str]) -> None:
-        """Delete the customers' entries and ids."""
+        """Delete the customers' or visitors' entries and ids."""
 
     def scrub(self) -> bool:
         """Clear what was forgotten from the log's own files. False if that has to wait for a reader."""

@@ -14,11 +14,12 @@ from outfitter.shop.clean import SALES_SCHEMA, renumbered
 from outfitter.shop.variants import Sellables
 from outfitter.stores import erasure, shop_folders
 from outfitter.stores.journal.edits import by_field, retirements
+from outfitter.stores.journal.interface import VISITOR
 from outfitter.stores.journal.opening import open_edits, open_events
 from outfitter.stores.merging import unfiled
 from outfitter.stores.shop_catalogue import CORRECTIONS, ShopCatalogue
 from outfitter_models.arrays import offsets_of
-from outfitter_models.data.history import ENTRY, Histories
+from outfitter_models.data.history import ENTRY, VIEW, Histories
 
 # An event that the files have held this long is not needed again, even if a later export is cut short.
 SETTLED_AFTER_DAYS = 28
@@ -63,13 +64,16 @@ def with_events(shop: Shop, home: Home, until: int | None) -> tuple[Shop, pl.Dat
         events = events.filter(pl.col("day") < until)
     if events.is_empty():
         return shop, events
+    is_visitor = pl.col("customer_id").str.starts_with(VISITOR)
+    visits, events = _visits(events.filter(is_visitor), shop), events.filter(~is_visitor)
     newcomers = events.select("customer_id").unique().join(shop.customers, "customer_id", "anti").sort("customer_id")
     customers = pl.concat([shop.customers, newcomers], how="diagonal")
     events = events.join(customers.select("customer_id").with_row_index("customer"), "customer_id")
-    sales = events.with_columns(channel="origin", order=-1).select(SALES_SCHEMA.names()).cast(SALES_SCHEMA)
+    sales = events.with_columns(channel="origin", order=-1, visitor=-1).select(SALES_SCHEMA.names()).cast(SALES_SCHEMA)
     left = _unfiled(sales, filed := shop.sales.select(SALES_SCHEMA.names()))
-    excess = sales.with_columns(pl.col("day").clip(shop.days.start, shop.now - 1), quantity=left, channel=0)
-    sales = pl.concat([filed, excess.filter(left > 0).cast(SALES_SCHEMA)]).sort(SALES_SCHEMA.names()).rechunk()
+    excess = pl.concat([sales.with_columns(quantity=left).filter(left > 0), visits])
+    excess = excess.with_columns(pl.col("day").clip(shop.days.start, shop.now - 1), channel=0)
+    sales = pl.concat([filed, excess.cast(SALES_SCHEMA)]).sort(SALES_SCHEMA.names()).rechunk()
     settled = events.filter(left == 0, pl.col("day") < shop.now - SETTLED_AFTER_DAYS)
     if "variant" in settled:
         # The files may hold the purchase and not its size.
@@ -77,6 +81,17 @@ def with_events(shop: Shop, home: Home, until: int | None) -> tuple[Shop, pl.Dat
         sized = settled.join(shop.sales, keys, "semi")
         settled = pl.concat([settled.filter(pl.col("variant") < 0), sized.filter(pl.col("variant") >= 0)])
     return replace(shop, customers=customers, sales=sales), settled
+
+
+def _visits(events: pl.DataFrame, shop: Shop) -> pl.DataFrame:
+    """Visitors' browsing from after that in the files, which keep no ids to match by. Their purchases are filed too."""
+    filed = shop.sales.filter(pl.col("visitor") >= 0)
+    last_time, last_day, last_number = filed.select(pl.max("time", "day", "visitor").fill_null(-1)).row(0)
+    is_later = pl.when(pl.col("time") > 0).then(pl.col("time") > last_time).otherwise(pl.col("day") > last_day)
+    visitor = pl.col("customer_id").rank("dense").cast(pl.Int32) + last_number
+    events = events.filter(is_later, pl.col("kind") >= VIEW)
+    events = events.with_columns(customer=-1, channel=0, order=-1, visitor=visitor)
+    return events.select(SALES_SCHEMA.names()).cast(SALES_SCHEMA)
 
 
 def _unfiled(events: pl.DataFrame, filed: pl.DataFrame) -> pl.Series:

@@ -1,0 +1,1 @@
+"""The sequence model: what comes next, from the order of what came before."""
