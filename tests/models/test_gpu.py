@@ -10,8 +10,10 @@ import transformers
 from PIL import Image
 
 from known_pairs import known_pairs
+from known_steps import DAYS, NO_LOOK, known_steps, share_foreseen
 from outfitter_models.arrays import unit
 from outfitter_models.craft.training import Recipe, fit_networks
+from outfitter_models.sequence.training import Steps, fit_stages
 from outfitter_models.text.encoders import TextEncoder
 from outfitter_models.vision import parser
 from outfitter_models.vision.encoders import CPU, PictureEncoder
@@ -60,6 +62,11 @@ def test_craft_learns_as_well():
     on_cpu, on_gpu = (fit_networks(garments, pairs, Recipe(steps=360), WorkerGroup(device=d)) for d in (CPU, GPU))
     assert on_gpu.recall > on_cpu.recall - 0.05
     assert on_gpu.spread == pytest.approx(on_cpu.spread, abs=0.15)
+
+
+def test_the_sequence_model_learns_as_well():
+    (learned,) = fit_stages(Steps.of(known_steps()), NO_LOOK, [DAYS], 0, WorkerGroup(device=GPU))
+    assert share_foreseen(learned) > 0.9
 
 
 @pytest.mark.parametrize("published", [False, True])

@@ -1,3 +1,4 @@
+from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote
 
 ODD_IDS = ["two\nlines", "ends\n", "a/b", "c1/history", "c1/picture", "100%", "%2F", "..", " ?#+é ", "x" * 256]
@@ -84,3 +85,25 @@ def test_every_body_has_an_example_that_works_and_does_no_harm(local):
                 local.ask(method, path.format(article_id="new" if method == "put" else "a1"), json=example)
                 sent += 1
     assert (sent, seen()) == (7, before)
+
+
+def test_edits_that_are_sent_to_the_writer_together_each_get_their_own_answer(local):
+    def reprice(name):
+        return local.http.patch(f"/v1/articles/{name}", json={"price": len(name)}).status_code
+
+    with ThreadPoolExecutor() as pool:
+        with local.frozen("writer"):
+            answers = pool.map(reprice, ["a1", "lost", "a22", "a3"])
+            eventually(lambda: local.replica.queues.edits.waiting == 4, 30)
+        assert list(answers) == [200, 404, 200, 200]
+    assert [attributes(local, name)["price"] for name in ("a1", "a22", "a3")] == [2, 3, 2]
+
+
+def test_a_view_is_in_the_visitors_next_reply_and_in_what_is_trending(local):
+    for name in ODD_IDS:
+        local.record(None, "a7", type="click", visitor_id=name)
+        items = local.get(f"/v1/visitors/{escaped(name)}/recommendations", k=500)["items"]
+        assert [item["article_id"] for item in items if item["reason"].startswith("viewed on")] == ["a7"]
+    assert local.ids("/v1/trending", k=1) == ["a7"]
+    assert local.get("/v1/articles/a1/similar", visitor_id="a/b")["items"] != local.get("/v1/articles/a1/similar")["items"]
+    assert len(local.ids("/v1/best-sellers")) == len(local.ids("/v1/new-arrivals")) == 12

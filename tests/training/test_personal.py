@@ -10,10 +10,11 @@ from outfitter.encoding.embeddings import embed
 from outfitter.evaluation.folds import folds_of
 from outfitter.evaluation.personal import PersonalEvaluation
 from outfitter.evaluation.plan import Plan
+from outfitter.evaluation.steps import StepEvaluation
 from outfitter.runtime.workers import InProcess
 from outfitter.sample.world import COLOUR_NAMES
 from outfitter.shop import day_of, read_shop
-from outfitter_models.data.history import PURCHASE, RETURN
+from outfitter_models.data.history import PURCHASE, RETURN, next_steps
 from outfitter_models.personal.sources import SOURCE_NAMES
 from outfitter_models.ranking.selection import ANY_KINDS, select
 from support import shopper
@@ -34,6 +35,25 @@ def test_the_default_beats_every_baseline_on_the_planted_structure(fitted):
     assert results["against"]["map"][0]["interval"][0] > 0
     assert results["against"]["new to the customer"][0]["ratio"] > 1
     assert all(results["sources"][name]["recall"] > 0 for name in SOURCE_NAMES)
+
+
+def test_the_next_step_of_a_visit_is_foreseen_better_than_by_neighbours(fitted):
+    evaluation = StepEvaluation(fitted.shop, Plan())
+    evaluation.add(fitted.fold)
+    results = evaluation.results()
+    assert fitted.model.summary.sequence == "used"
+    assert set(results["next_step"]["methods"]) == {"outfitter", "item-knn", "nearest-visits", "best-sellers"}
+    assert results["next_step"]["against"]["mrr"][0]["interval"][0] > 0
+    assert results["last_purchase"]["methods"]["outfitter"]["hit_rate"] > 0
+
+
+def test_a_step_of_a_visit_is_predicted_from_the_steps_before_it_alone(fitted):
+    data, day = fitted.fold.past, fitted.fold.days.start - 7
+    histories = data.everyone.histories
+    moments = next_steps(histories, day, day + 7, 20)
+    visits = data.visits(day, moments).histories
+    assert len(moments) > 100
+    assert (visits.entries["time"] < histories.entries["time"][moments][visits.owners()]).all()
 
 
 def test_a_customer_with_no_history_gets_what_their_age_buys(fitted):
@@ -90,6 +110,10 @@ def test_nothing_after_the_cutoff_changes_a_prediction(fitted, tmp_path):
     later = sales.filter(is_later).with_columns(pl.col("article_id").shuffle(1), price=pl.lit("1"))
     strangers = later.with_columns(customer_id="z" + pl.col("customer_id"))
     pl.concat([sales.filter(~is_later), later.gather_every(2), strangers]).write_csv(tmp_path / "transactions.csv")
+    views = pl.read_csv(tmp_path / "events.csv", infer_schema=False)
+    is_later = pl.col("timestamp") >= str(day_of(fitted.fold.days.start))
+    later = views.filter(is_later).with_columns(pl.col("article_id").shuffle(1))
+    pl.concat([views.filter(~is_later), later]).write_csv(tmp_path / "events.csv")
     shop = read_shop(tmp_path)
     other = next(folds_of(shop, embed(shop, InProcess()), Plan(horizon=7)))
 
@@ -100,6 +124,7 @@ def test_nothing_after_the_cutoff_changes_a_prediction(fitted, tmp_path):
     assert not other.bought.equals(fitted.fold.bought)
     np.testing.assert_equal(predicted(other), predicted(fitted.fold))
     np.testing.assert_equal(other.model.networks, fitted.model.networks)
+    np.testing.assert_equal(other.model.sequence, fitted.model.sequence)
     np.testing.assert_equal(other.model.blend, fitted.model.blend)
 
 

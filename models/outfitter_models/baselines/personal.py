@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.preprocessing import normalize
 
 from outfitter_models.arrays import Array, Neighbours, closest, top_scored
 from outfitter_models.data.history import Histories
 from outfitter_models.personal.rules import RULES
 
 Method = Callable[[Histories, int], Array]
+NEAREST_VISITS = 100
 
 
 def sales_counts(sales: Histories, articles: int, since: float = -np.inf) -> Array:
@@ -96,6 +98,30 @@ class Baselines:
     def like_history(self, vectors: Any) -> Method:
         """Cosine between each article's unit vector and the sum over everything that the customer bought."""
         return self.by_profile(lambda histories: purchase_matrix(histories, self.size) @ vectors, vectors)
+
+    def item_knn(self) -> Method:
+        """Cosine between the people who chose each article and those who chose the customer's last."""
+        people = normalize(purchase_matrix(self.sales, self.size).sign().T.tocsr())
+        return self.by_profile(lambda histories: people[last_purchases(histories)], people, self._tie_breaks())
+
+    def nearest_visits(self) -> Method:
+        """What the people with the most similar histories chose, with later steps counting most (V-SKNN)."""
+        chosen = purchase_matrix(self.sales, self.size).sign()
+        others = normalize(chosen).T.tocsr()
+
+        def neighbours(histories: Histories) -> sparse.csr_matrix:
+            back = np.repeat(histories.offsets[1:], np.diff(histories.offsets)) - np.arange(len(histories.entries))
+            cells, shape = (histories.owners(), histories.entries["article"]), (histories.customers, self.size)
+            likeness = sparse.csr_matrix((1 / back, cells), shape, np.float32) @ others
+            for row in np.split(likeness.data, likeness.indptr[1:-1]):
+                row[np.argsort(-row, kind="stable")[NEAREST_VISITS:]] = 0
+            likeness.eliminate_zeros()
+            return likeness
+
+        return self.by_profile(neighbours, chosen.T.tocsr(), self._tie_breaks())
+
+    def _tie_breaks(self) -> Array:
+        return np.asarray(-1e-6 * np.log1p(sales_counts(self.sales, self.size)), np.float32)
 
     def neighbours(self, vectors: Array, euclidean: bool = False) -> Method:
         """The articles nearest to the customer's last purchase, itself first."""

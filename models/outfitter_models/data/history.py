@@ -77,6 +77,12 @@ class Histories(NamedTuple):
     def without_returns(self) -> "Histories":
         return self._where(self.entries["kind"] != RETURN)
 
+    def renumbered(self, rows: Array) -> "Histories":
+        """With each article as `rows` has it, and without those that are -1 there."""
+        entries = self.entries.copy()
+        entries["article"] = rows[entries["article"]]
+        return self._replace(entries=entries)._where(entries["article"] >= 0)
+
     def _where(self, kept: Array) -> "Histories":
         return self if kept.all() else Histories(offsets_of(kept)[self.offsets], self.entries[kept])
 

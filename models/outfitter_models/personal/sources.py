@@ -161,7 +161,7 @@ SOURCES: tuple[SeededSource | ListSource, ...] = (
     SeededSource(
         "look-alike", 12, "resembles the {article} {done}", _linked_and_fresh, lambda known: known.look_alikes
     ),
-    ListSource("sequence", 50, "a likely next step after earlier choices", _likely_next),
+    ListSource("sequence", 70, "a likely next step after earlier choices", _likely_next),
     ListSource("taste", 40, "close to the style of earlier choices", _near_taste),
     ListSource("segment", 15, "popular with customers of similar {trait}", _segment_best),
     ListSource("best-seller", 50, None, _best_sellers, fills=True),

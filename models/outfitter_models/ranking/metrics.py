@@ -99,3 +99,14 @@ def mean_interval(values: Array, weights: Array, groups: Array) -> tuple[float, 
     draws = (random.integers(len(sums), size=len(sums)) for _ in range(RESAMPLES))
     low, high = np.quantile([sums[draw].sum() / sizes[draw].sum() for draw in draws], [0.025, 0.975])
     return float(low), float(high)
+
+
+def of_one_hit(hits: Array) -> dict[str, Array]:
+    """The measures for lists that have one right answer each."""
+    reciprocal = hits @ (1 / np.arange(1, hits.shape[1] + 1))
+    return {"hit_rate": hits.any(axis=1), "mrr": reciprocal, "ndcg": ndcg(hits, np.ones(len(hits), np.int64))}
+
+
+def without(lists: Array, struck: Array) -> Array:
+    """The other articles move up."""
+    return np.take_along_axis(np.where(struck, -1, lists), np.argsort(struck, axis=1, kind="stable"), 1)

@@ -25,7 +25,7 @@ BATCH, NEGATIVES = 2048, 1024
 REPLAY = 0.7
 ROW_RATE, NETWORK_RATE = 0.25, 0.004
 MEMORY, DAMPING = 0.99, 0.3
-DROPOUT = 0.15
+DROPOUT = 0.2
 # So often an article goes by its look alone, as a new one will have to.
 ID_DROPOUT = 0.1
 

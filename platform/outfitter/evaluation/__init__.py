@@ -11,6 +11,7 @@ from outfitter.evaluation.folds import folds_of
 from outfitter.evaluation.personal import PersonalEvaluation
 from outfitter.evaluation.plan import Plan
 from outfitter.evaluation.report import render
+from outfitter.evaluation.steps import StepEvaluation
 from outfitter.evaluation.tables import summary
 from outfitter.files import write_text
 from outfitter.home import Home
@@ -34,11 +35,13 @@ def evaluate(folder: Path, plan: Plan, home: Home, out: Path) -> tuple[dict[str,
     with step("Encoding pictures and descriptions"):
         shop, embeddings, _ = embed_and_label(shop, InProcess())
     personal, audiences = PersonalEvaluation(shop, plan), AudienceEvaluation(plan)
+    steps = StepEvaluation(shop, plan)
     baskets, outfits = ComplementEvaluation(plan), ComplementEvaluation(plan)
     own = OwnFeatures(OnlineStore(home).feast if home.feature_repo.exists() else None)
     folds, importance = [], {}
     for fold in folds_of(shop, embeddings, plan, own) if periods else ():
         personal.add(fold)
+        steps.add(fold)
         audiences.add(fold)
         baskets.add_baskets(fold)
         days = {"from": str(day_of(fold.days[0])), "to": str(day_of(fold.days[-1]))}
@@ -47,10 +50,12 @@ def evaluate(folder: Path, plan: Plan, home: Home, out: Path) -> tuple[dict[str,
     for seed in range(plan.seeds if shop.outfits.height else 0):
         outfits.add_outfits(shop, embeddings, shop.settings.seed + seed)
 
-    measured = {"personal": personal.results(), "audiences": audiences.results()}
+    measured = {"personal": personal.results(), **steps.results(), "audiences": audiences.results()}
     measured |= {"baskets": baskets.results(), "outfits": outfits.results()}
     if not any(measured.values()):
-        raise OutfitterError("There is nothing to test on: that takes sales on the test days, or a few hundred outfits")
+        raise OutfitterError(
+            "There is nothing to test on: that takes sales or visits on the test days, or a few hundred outfits"
+        )
     results = {"shop": folder.resolve().name, "synthetic": shop.settings.synthetic, "folds": folds, **measured}
     results["importance"] = importance if folds and folds[-1]["served"] == "ranker" else {}
     write_text(out / "results.json", json.dumps(results, indent=1))

@@ -79,7 +79,7 @@ class PersonalEvaluation:
                 "returning customers": np.where(returning, precision[:, K - 1], np.nan),
                 "new articles": _precision(lists, Truth(truth.keys[~sold])),
                 "new to the customer": _precision(
-                    _without(lists, own.hits(lists)), Truth(np.setdiff1d(truth.keys, own.keys))
+                    metrics.without(lists, own.hits(lists)), Truth(np.setdiff1d(truth.keys, own.keys))
                 ),
             }
             self.scores.add(name, buyers, measures)
@@ -120,7 +120,7 @@ class PersonalEvaluation:
         for bit, name in enumerate(SOURCE_NAMES):
             given = ours.sources >> bit & 1 > 0
             measures = {"candidates": given.sum(axis=1), "recall": metrics.recall(hits & given, relevant)}
-            without = _precision(_without(ours.article, ours.sources == 1 << bit), truth)
+            without = _precision(metrics.without(ours.article, ours.sources == 1 << bit), truth)
             self.scores.add(f"source {name}", buyers, measures | {"map_without": without})
         measures = {"candidates": (ours.article >= 0).sum(axis=1), "recall": metrics.recall(hits, relevant)}
         self.scores.add("source all", buyers, measures)
@@ -134,11 +134,6 @@ def _varied(ranked: Lists, state: ShopState) -> Array:
         order, _ = select(rows, scores[: len(rows)], len(rows), 0.0, catalogue.look, catalogue.product, kinds)
         articles[: len(order)] = rows[order]
     return lists
-
-
-def _without(lists: Array, struck: Array) -> Array:
-    order = np.argsort(struck, axis=1, kind="stable")[:, :K]
-    return np.take_along_axis(np.where(struck, -1, lists), order, 1)
 
 
 def _precision(lists: Array, truth: Truth) -> Array:

@@ -23,6 +23,13 @@ def tables(results: Mapping[str, Any]) -> Iterator[Table]:
         yield _table("MAP@12 by group", "method", methods, GROUPS)
         yield _comparisons("MAP@12 against the strongest baselines", personal["against"])
         yield _table("Candidate sources", "source", personal["sources"], ("candidates", "recall", "map_without"))
+    for part, title in (("next_step", "The next step of a visit"), ("last_purchase", "Each customer's last purchase")):
+        if found := results[part]:
+            columns = tuple(found["methods"]["outfitter"])
+            yield _table(
+                f"{title}, at {found['length']}: {found['cases']:,} cases", "method", found["methods"], columns
+            )
+            yield _comparisons(f"{title}, against the baselines", found["against"])
     if audiences := results["audiences"]:
         title = f"Audiences of {audiences['size']}, for {audiences['articles']:,} articles"
         yield _table(title, "method", audiences["methods"], tuple(audiences["against"]))

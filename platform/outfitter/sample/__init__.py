@@ -10,6 +10,8 @@ from outfitter.sample.drawing import draw
 from outfitter.sample.world import World
 from outfitter.settings import FILE_NAME
 
+MAX_VISITS = 100_000
+
 
 def write_sample(
     folder: Path,
@@ -31,6 +33,7 @@ def write_sample(
     with (folder / "transactions.csv").open("wb") as file:
         for day, sales in enumerate(world.sales(purchases)):
             sales.write_csv(file, include_header=day == 0)
+    world.visits(min(purchases // 10, MAX_VISITS)).write_csv(folder / "events.csv")
     if pictures:
         _draw_pictures(folder / "images", catalogue)
     (folder / FILE_NAME).write_text(

@@ -1,5 +1,6 @@
 """`outfitter demo`: a synthetic shop, and requests to try on it."""
 
+import json
 import shutil
 
 from outfitter.catalogue.cache import CatalogueCache
@@ -26,11 +27,14 @@ def prepare(home: Home) -> None:
 def requests_to_try(home: Home, url: str) -> str:
     customer = browse.customers(home, "")[-1]
     bottom = browse.articles(CatalogueCache(home).get(), "", "bottom").items[0].article_id
+    view = {"event_id": "demo-1", "type": "view", "visitor_id": "me", "article_id": bottom}
     return f"""
 Serving a synthetic shop. The console is at {url}/ and the API reference at {url}/docs. Try:
 
   curl '{url}/v1/customers/{customer}/recommendations?k=5'
   curl '{url}/v1/articles/{bottom}/complements?k=5&customer_id={customer}'
   curl '{url}/v1/articles/{bottom}/outfit'
+  curl '{url}/v1/events' --json '{json.dumps({"events": [view]})}'
+  curl '{url}/v1/visitors/me/recommendations?k=5'
 
 Ctrl-C stops the server."""

@@ -2,6 +2,7 @@
 
 A bottom goes with a top of its partner colour. Each customer has an audience and a favourite colour, which follows
 their age. Products launch, sell and fade. Customers sometimes buy an article again, or another colour of it.
+Visitors mostly go from an article to the one that it leads to, which nothing in the catalogue gives away.
 """
 
 from collections.abc import Iterable, Iterator
@@ -27,6 +28,7 @@ CUTS = ("Classic", "Relaxed", "Slim", "Cropped", "Soft", "Weekend", "Studio", "H
 AUDIENCE_SHARES = (0.6, 0.25, 0.15)
 COLOURWAYS = 3
 TASTE, MATCHING, REPEATS, RECOLOURS, RETURNS = 0.7, 0.85, 0.12, 0.08, 0.02
+LED_ON, GOES_BACK, LONGEST_VISIT, PAUSE_S = 0.6, 0.15, 8, 40
 
 
 def partner_colour(colour: Array) -> Array:
@@ -153,6 +155,35 @@ class World:
             yield pl.DataFrame(rows | {"quantity": 1 - 2 * returning}).select(
                 pl.lit(self._date(day)).alias("t_dat"), pl.all()
             )
+
+    def leads_to(self) -> Array:
+        """For each article, another of its audience that was launched a little earlier."""
+        order = np.argsort(self.audience, kind="stable")
+        found = np.empty_like(order)
+        found[order] = np.roll(order, 2 * COLOURWAYS + 1)
+        return found
+
+    def visits(self, count: int) -> pl.DataFrame:
+        """Anonymous views, in the form of `events.csv`."""
+        random, leads_to = self.random, self.leads_to()
+        day, lengths = np.sort(random.integers(self.days, size=count)), random.integers(2, LONGEST_VISIT + 1, count)
+        # Articles are numbered in the order of launch.
+        launched = np.searchsorted(self.launch, day, side="right")
+        views = [(launched * random.random(count) ** 0.5).astype(np.int64)]
+        for _ in range(LONGEST_VISIT - 1):
+            chance, elsewhere = random.random(count), (launched * random.random(count)).astype(np.int64)
+            led = (chance < LED_ON) & (leads_to[views[-1]] < launched)
+            views.append(np.where(led, leads_to[views[-1]], np.where(chance > 1 - GOES_BACK, views[0], elsewhere)))
+        visit, step = np.nonzero(np.arange(LONGEST_VISIT) < lengths[:, None])
+        seconds = (day * 24 + random.integers(7, 23, count))[visit] * 3600 + step * PAUSE_S
+        return pl.DataFrame(
+            {
+                "timestamp": np.datetime_as_string(np.datetime64(self._date(0), "s") + seconds),
+                "type": "view",
+                "visitor_id": "v" + pl.Series(visit + 1).cast(pl.String),
+                "article_id": self.ids[np.stack(views, axis=1)[visit, step]],
+            }
+        )
 
     def _date(self, day: int) -> date:
         return LAST_DAY - timedelta(self.days - 1 - day)

@@ -98,19 +98,22 @@ class TrainingData:
         return ranker_features(self.vocabulary, self.own.features)
 
     def customers(self, day: int, rows: Array) -> Customers:
-        return self._as_on(day, rows, self.everyone.histories.before(day, rows))
+        return self.as_on(day, rows, self.everyone.histories.before(day, rows))
 
     def visits(self, day: int, moments: Array) -> Customers:
         """Whoever took each of these steps, which are on or after `day`, with their history up to it."""
         histories = self.everyone.histories
-        return self._as_on(day, histories.owners_of(moments), histories.up_to(moments))
+        return self.as_on(day, histories.owners_of(moments), histories.up_to(moments))
 
-    def _as_on(self, day: int, rows: Array, histories: Histories) -> Customers:
+    def as_on(self, day: int, rows: Array, histories: Histories) -> Customers:
+        """These histories, with what else was known of their customers. Rows past the last are guests."""
         ids, everyone = self.shop.customers["customer_id"], self.everyone
-        own = np.zeros((len(rows), len(self.own.names(ids.name))), np.float32)
-        known, places = np.unique(rows[rows < len(ids)], return_inverse=True)
-        own[rows < len(ids)] = self.own.at(ids.gather(known), day)[places]
-        return Customers(histories, np.hstack([everyone.traits[rows], own]), everyone.segment[rows])
+        known, places = np.unique(np.minimum(rows, len(ids)), return_inverse=True)
+        known = known[known < len(ids)]
+        traits = np.hstack([everyone.traits[known], self.own.at(ids.gather(known), day)])
+        return Customers(
+            histories, np.pad(traits, ((0, 1), (0, 0)))[places], np.pad(everyone.segment[known], (0, 1))[places]
+        )
 
     def market(self, day: int, networks: Networks | None, sequence: Sequence | None = None) -> Market:
         def complements(selling: Array, days_unsold: Array) -> Neighbours:

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 from numpy import arcsinh, log, log1p, sqrt
 
-from array_shops import catalogue_of, customers_of, entry, personal_of
-from outfitter_models.data.history import RETURN, VIEW
+from array_shops import catalogue_of, customers_of, entry, personal_of, untrained_sequence
+from outfitter_models.data.history import CART, RETURN, VIEW
 from outfitter_models.market.sales import SALES_FEATURES
 from outfitter_models.personal.signals import feature_names
+from outfitter_models.sequence.model import SCALE
 
 # The first two are colours of one product. Nobody has bought the last.
 RED, BLUE, SKIRT, UNSOLD = range(4)
@@ -157,6 +158,43 @@ def features_for(personal, history):
 def test_customer_features(personal, name):
     found = features_for(personal, [*REGULAR, entry(SKIRT, 1, VIEW)])[name][list(CUSTOMER[name])]
     assert found == pytest.approx(list(CUSTOMER[name].values()), abs=1e-4)
+
+
+def browsed(days_ago, *steps):
+    return [entry(article, days_ago, kind, time=10_000 + 60 * turn) for turn, (article, kind) in enumerate(steps)]
+
+
+def test_each_person_counts_once_in_an_articles_views():
+    keen, other = browsed(1, *[(RED, VIEW)] * 5, (RED, CART), (BLUE, VIEW)), browsed(3, (RED, VIEW))
+    expected = {
+        "people_2d": [log1p(1.5), log(2)],
+        "viewers": [log(3), log(2)],
+        "days_seen": [log(4), log(2)],
+        "view_again_rate": [(1 + 10 / 3) / 12, 10 / 3 / 11],
+        "cart_rate": [(1 + 10 / 3) / 12, 10 / 3 / 11],
+        "exit_rate": [(1 + 20 / 3) / 12, (1 + 20 / 3) / 11],
+    }
+    for name, values in expected.items():
+        assert sales_feature(name, CATALOGUE, keen, other)[[RED, BLUE]] == pytest.approx(values), name
+
+
+def test_features_of_a_visit():
+    personal = personal_of(CATALOGUE, customers_of(REGULAR), untrained_sequence(CATALOGUE))
+    visit = browsed(0, (RED, VIEW), (SKIRT, CART), (BLUE, VIEW), (RED, VIEW))
+    found, mean = features_for(personal, visit), CATALOGUE.look[[RED, SKIRT, BLUE, RED]].mean(axis=0)
+    expected = {
+        "visit_recency": [1, 1 / sqrt(2), 1 / sqrt(3), 0],
+        "visit_last": [1, 0, 0, 0],
+        "visit_share": [1 / 2, 1 / 4, 1 / 4, 0],
+        "visit_carted": [0, 0, 1, 0],
+        "visit_repeats": [1 / 4] * 4,
+        "sequence_score": SCALE * CATALOGUE.look @ mean / np.linalg.norm(mean),
+        "sequence_last": [1, 0.6, 0, 0.8],
+        "sequence_closest": [1, 1, 1, 0.96],
+    }
+    for name, values in expected.items():
+        assert found[name] == pytest.approx(values, abs=1e-4), name
+    assert not features_for(personal, browsed(1, (RED, VIEW)))["visit_recency"].any()
 
 
 def test_every_feature_has_its_own_name_and_a_value_for_a_stranger(personal):

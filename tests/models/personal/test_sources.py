@@ -5,7 +5,7 @@ from string import Formatter
 import numpy as np
 import pytest
 
-from array_shops import catalogue_of, customers_of, entry, personal_of
+from array_shops import catalogue_of, customers_of, entry, personal_of, untrained_sequence
 from outfitter_models.data.history import RETURN, VIEW
 from outfitter_models.personal.sources import SOURCE_NAMES, SOURCES, SeededSource, quotas_of
 
@@ -15,6 +15,7 @@ RANDOM = np.random.default_rng(0)
 CATALOGUE = catalogue_of(np.arange(ARTICLES) // 3 * 3, 1 + np.arange(ARTICLES) % 7, RANDOM.normal(size=(ARTICLES, 8)))
 HISTORIES = [
     [entry(article, RANDOM.integers(1, 60), price=10) for article in RANDOM.choice(ARTICLES, 8, replace=False)]
+    + [entry(article, 2, VIEW) for article in RANDOM.choice(ARTICLES, 3, replace=False)]
     for _ in range(BUYERS)
 ]
 # Among them: a stranger, one who only browsed, one who has everything, and one in a segment that no buyer was in.
@@ -29,7 +30,7 @@ def everyone():
 
 @pytest.fixture(scope="module")
 def personal(everyone):
-    return personal_of(CATALOGUE, everyone)
+    return personal_of(CATALOGUE, everyone, untrained_sequence(CATALOGUE))
 
 
 @pytest.fixture(params=SOURCES, ids=SOURCE_NAMES)
@@ -98,7 +99,7 @@ def test_its_reason_names_only_what_is_known_of_its_candidates(personal, source)
 
 def test_it_sees_nothing_from_today(personal, source):
     today = [[*history, entry(1, 0), entry(500, 0)] for history in HISTORIES]
-    later = personal_of(CATALOGUE, customers_of(*today, segments=[1, 2] * (BUYERS // 2)))
+    later = personal_of(CATALOGUE, customers_of(*today, segments=[1, 2] * (BUYERS // 2)), personal.market.sequence)
     assert articles_from(source, later) == articles_from(source, personal)
 
 
