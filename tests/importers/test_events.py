@@ -9,6 +9,7 @@ import pytest
 from exports import SHIRT, line
 from outfitter.errors import OutfitterError
 from outfitter.shop import read_shop
+from outfitter_models.data.history import PURCHASE
 
 
 def event(second, name, *items, user=None, order="(not set)"):
@@ -62,7 +63,7 @@ def test_a_sale_that_is_both_an_order_and_an_event_counts_once(run):
     run([line("#1", "Shirt", sku, Id="9001") for sku in ("001", "003")])
     run(ga4("lines", EVENTS))
     assert len(run.rows("events")) == 4
-    assert read_shop(run.shop).sales.height == 2
+    assert read_shop(run.shop).sales.filter(kind=PURCHASE).height == 2
     assert len({*run.cells("transactions", "customer_id"), *run.cells("events", "customer_id")} - {""}) == 1
 
 

@@ -105,5 +105,7 @@ def test_a_view_is_in_the_visitors_next_reply_and_in_what_is_trending(local):
         items = local.get(f"/v1/visitors/{escaped(name)}/recommendations", k=500)["items"]
         assert [item["article_id"] for item in items if item["reason"].startswith("viewed on")] == ["a7"]
     assert local.ids("/v1/trending", k=1) == ["a7"]
-    assert local.get("/v1/articles/a1/similar", visitor_id="a/b")["items"] != local.get("/v1/articles/a1/similar")["items"]
+    assert (
+        local.get("/v1/articles/a1/similar", visitor_id="a/b")["items"] != local.get("/v1/articles/a1/similar")["items"]
+    )
     assert len(local.ids("/v1/best-sellers")) == len(local.ids("/v1/new-arrivals")) == 12

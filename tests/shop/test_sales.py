@@ -77,16 +77,16 @@ def test_what_cannot_be_told_is_refused(tmp_path, tables, message):
 
 
 def test_a_visitors_purchases_on_one_day_are_one_guests_order(tmp_path):
-    rows = ["click,c,v,a,", "view,,v,a,", "purchase,,v,a,", "purchase,,v,b,", "purchase,,w,b,", "purchase,,x,c,7"]
+    rows = ["click,c,u,a,", "view,,,a,", "purchase,,v,a,", "purchase,,v,b,", "purchase,,w,b,", "purchase,,x,c,7"]
     shop = read_shop(write_shop(tmp_path, events_march=EVENTS + "".join(f"2025-03-01,{row}\n" for row in rows)))
     assert done(shop) == [*((None, article, "purchase") for article in "abbc"), ("c", "a", "view")]
     assert shop.sales["order"].to_list() == [1, 1, 2, 0, -1]
-    assert shop.left_out == {"views, clicks and add-to-carts without a customer": 1}
+    assert shop.left_out == {"views, clicks and add-to-carts that are nobody's": 1}
 
 
-def test_browsing_alone_makes_no_sales(tmp_path):
+def test_browsing_alone_sets_the_clock(tmp_path):
     shop = read_shop(write_shop(tmp_path, events=EVENTS + "2025-03-01,view,c,,a,\n"))
-    assert (done(shop), shop.left_out) == ([], {"views, clicks and add-to-carts in a shop without sales": 1})
+    assert (done(shop), str(day_of(shop.now))) == ([("c", "a", "view")], "2025-03-02")
 
 
 @pytest.mark.parametrize(

@@ -80,7 +80,9 @@ def test_a_returned_article_is_not_offered_until_it_is_bought_again(fitted):
 
 def test_articles_that_never_sold_fade_unless_they_are_new(fitted):
     catalogue, market = fitted.state.catalogue, fitted.state.market
-    unsold = ~np.isin(np.arange(catalogue.size), fitted.fold.past.shop.sales["article"].to_numpy())
+    unsold = ~np.isin(
+        np.arange(catalogue.size), fitted.fold.past.shop.sales.filter(kind=PURCHASE)["article"].to_numpy()
+    )
     age = market.now - catalogue.launched
     new, old = np.flatnonzero(unsold & (age >= 0) & (age <= 7)), np.flatnonzero(unsold & (age > 70))
     assert len(new) and np.isin(new, market.selling).all() and (market.freshness[new] == 1).all()

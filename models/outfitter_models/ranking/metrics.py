@@ -104,7 +104,7 @@ def mean_interval(values: Array, weights: Array, groups: Array) -> tuple[float, 
 def of_one_hit(hits: Array) -> dict[str, Array]:
     """The measures for lists that have one right answer each."""
     reciprocal = hits @ (1 / np.arange(1, hits.shape[1] + 1))
-    return {"hit_rate": hits.any(axis=1), "mrr": reciprocal, "ndcg": ndcg(hits, np.ones(len(hits), np.int64))}
+    return {"hit_rate": hits.max(axis=1), "mrr": reciprocal, "ndcg": ndcg(hits, np.ones(len(hits), np.int64))}
 
 
 def without(lists: Array, struck: Array) -> Array:

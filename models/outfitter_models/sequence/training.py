@@ -4,7 +4,7 @@ It learns in stages, each of which adds the days up to one morning. So a ranker 
 the scores of a model that had not seen what came next.
 """
 
-from collections import abc
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,13 +12,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from outfitter_models.arrays import Array, compiled, ranges
+from outfitter_models.arrays import Array, compiled, offsets_of, ranges
 from outfitter_models.data.history import KINDS, Histories, steps_back
 from outfitter_models.sequence.model import AGES, CONTEXT, HIDDEN, SCALE, WIDTH, Learned, Network, age_band
 from outfitter_models.worker_group import WorkerGroup
 
 # Fewer than this teach nothing that counting does not. Beyond the other, only the latest are used.
-MIN_TARGETS, MAX_TARGETS = 2000, 1_500_000
+MIN_TARGETS, MAX_ENTRIES = 3000, 2_000_000
 EPOCHS, MAX_DRAWS = 10, 4_000_000
 BATCH, NEGATIVES = 2048, 1024
 # Of a later stage's draws, the share that goes over earlier days again.
@@ -42,10 +42,9 @@ class Steps(NamedTuple):
     @classmethod
     def of(cls, histories: Histories) -> "Steps":
         offsets, entries = histories.without_returns()
-        earlier = (np.arange(len(entries)) - np.repeat(offsets[:-1], np.diff(offsets))).astype(np.int32)
-        days = np.sort(entries["day"][earlier > 0])
-        kept = entries["day"] >= (days[-MAX_TARGETS:][0] if len(days) > MAX_TARGETS else -np.inf)
-        offsets, entries = np.append(0, np.cumsum(kept))[offsets], entries[kept]
+        if len(entries) > MAX_ENTRIES:
+            kept = entries["day"] >= np.partition(entries["day"], -MAX_ENTRIES)[-MAX_ENTRIES]
+            offsets, entries = offsets_of(kept)[offsets], entries[kept]
         earlier = np.arange(len(entries)) - np.repeat(offsets[:-1], np.diff(offsets))
         article, day, kind = (entries[name].astype(np.int64) for name in ("article", "day", "kind"))
         return cls(article, day, kind, steps_back(entries), earlier)
@@ -93,7 +92,7 @@ class _Model(nn.Module):
 
 
 def fit_stages(
-    steps: Steps, look: Array, mornings: abc.Sequence[int], seed: int, group: WorkerGroup
+    steps: Steps, look: Array, mornings: Sequence[int], seed: int, group: WorkerGroup
 ) -> list[Learned | None]:
     """The model on each of `mornings`, which are in order; None while there is too little to learn from."""
     with torch.random.fork_rng():
@@ -159,9 +158,9 @@ def _descend(
     kept = np.frombuffer(noise.bytes(before.numel()), np.uint8).reshape(before.shape) >= 256 * DROPOUT
     latest = targets[owner] - 1
     step = np.minimum(steps.back[context] - steps.back[latest], CONTEXT - 1)
-    described_by = (owner, step, _age_bands(steps.day[latest] - steps.day[context]), steps.kind[context])
+    age, kind = _age_bands(steps.day[latest] - steps.day[context]), steps.kind[context]
     before = before * tensor(kept * np.float32(1 / (1 - DROPOUT)))
-    intents = SCALE * model.intents(before, *map(tensor, described_by), len(targets))  # type: ignore[call-arg]
+    intents = SCALE * model.intents(before, tensor(owner), tensor(step), tensor(age), tensor(kind), len(targets))
     against = (intents @ false.T).exp().sum(1).log()
     loss = functional.softplus(against - (intents * true).sum(1)).mean()
 

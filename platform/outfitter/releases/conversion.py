@@ -55,8 +55,8 @@ def histories_of(sales: pl.DataFrame, customers: int) -> Histories:
 
     # Rows are sorted, so those of one entry are neighbours.
     key = [pl.col("customer", "day", "article", "kind"), pl.col("time").cast(pl.Int64) * (pl.col("kind") >= VIEW)]
-    starts = sales.select(pl.any_horizontal(one.diff().fill_null(1) != 0 for one in key)).to_series().arg_true()
-    starts, entries = starts.to_numpy(), np.zeros(len(starts), ENTRY)
+    starts = np.flatnonzero(sales.select(pl.any_horizontal(one.diff().fill_null(1) != 0 for one in key)).to_series())
+    entries = np.zeros(len(starts), ENTRY)
     for name in ("day", "article", "kind", "price", "channel"):
         entries[name] = sales[name].to_numpy()[starts]
     entries["quantity"] = np.add.reduceat(sales["quantity"].to_numpy(), starts)

@@ -4,7 +4,6 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
-from functools import partial
 from typing import ParamSpec, TypeVar
 
 from starlette.requests import Request
@@ -44,7 +43,9 @@ class ApiReplica:
         self.recommender.timed = self.metrics.timed
         self.lists, self.remote_lists = Lists(lambda: self.recommender), Remote(to_photos, Lists)
         self.changes, self.monitor = Remote(self.writer, Changes), Remote(self.writer, Monitor)
-        self.edits = Batcher[tuple[str, ArticleEdit], list[str]](partial(self.changes.call, Changes.edit_each))
+        self.edits = Batcher[tuple[str, ArticleEdit], list[str]](
+            lambda edits: self.changes.call(Changes.edit_each, edits)
+        )
         reporting = Remote(self.writer, Monitor, PROBE_TIMEOUT_S, timed=False)
         self.catching_up = asyncio.Lock()
         self.upkeep = (

@@ -46,7 +46,7 @@ async def recommendations(
 @lists.get(f"{VISITOR}/recommendations", response_model=Reply, dependencies=READ)
 async def for_visitor(request: Request, visitor_id: AddedId, options: Annotated[Options, Query()]) -> Response:
     """What someone who is not logged in will want next, from their visit."""
-    own, visitor = replica(request), Shopper(visitor_id=visitor_id)
+    own, visitor = replica(request), Shopper(visitor_id=visitor_id, history=[])
     return show(request, (await own.answer(own.recommender.batch, [visitor], options))[0])
 
 

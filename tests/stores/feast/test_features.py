@@ -57,10 +57,10 @@ def test_article_features_can_be_filtered_and_boosted_on(home, ten_customers):
 
 def test_the_ranker_reads_what_its_service_lists(home, ten_customers):
     write_source(home, "costs", "article_id cost supplier", COSTS)
-    listed = "customer_history, customer_recent, article_sales[['sales_last_week', 'sales_180d', 'price']]"
+    listed = "customer_history, customer_recent, article_sales[['sales_last_week', 'sales_180d', 'viewers', 'price']]"
     define(home, MARGINS, "costs[['supplier']], margins", ours=listed)
     read = set(build(ten_customers.shop, home).summary.features)
-    assert read & set(SALES_FEATURES) == {"sales_last_week", "sales_180d", "price"}
+    assert read & set(SALES_FEATURES) == {"sales_last_week", "sales_180d", "viewers", "price"}
     assert {name for name in read if ":" in name} == {"costs:supplier", "margins:margin"}
     features = Recommender(home).catalogues.get().view.market.features[:, len(SALES_FEATURES) :]
     assert features.tolist() == [[number_of("acme"), 1], [number_of("zeta"), 8], [0, 6], [0, 0]]
