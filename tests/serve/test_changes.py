@@ -1,6 +1,8 @@
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote
 
+from support import eventually
+
 ODD_IDS = ["two\nlines", "ends\n", "a/b", "c1/history", "c1/picture", "100%", "%2F", "..", " ?#+é ", "x" * 256]
 
 
