@@ -15,6 +15,7 @@ import serving
 import stalls
 from bench import Bench
 
+import placements
 from outfitter.home import Home
 
 ROWS = {
@@ -22,6 +23,8 @@ ROWS = {
     "stock": serving.against_stock,
     "wide": serving.wide,
     "edits": edits.beside_reads,
+    "visits": placements.visits,
+    "placements": placements.ten_rules,
     "stalls": stalls.beside_trouble,
     "soak": serving.soak,
 }

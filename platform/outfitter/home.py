@@ -24,6 +24,7 @@ class Home:
         self.held_back = self.root / "held-back"  # Those of a build that was worse than the live release.
         self.journal = self.root / "journal.sqlite"
         self.edits = self.root / "edits.log"
+        self.definitions = self.root / "placements.log"
         self.online_writes = self.root / "online-writes"
         self.erased = self.root / "erased"
         self.added_pictures = self.root / "pictures"

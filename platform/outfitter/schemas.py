@@ -112,6 +112,18 @@ class Basket(BasketOptions):
     article_ids: list[StoredId] = Field(fail_fast=True, min_length=1, max_length=MAX_BASKET)
 
 
+class Page(Input):
+    """Who is looking at what. The rest is the placement's to say."""
+
+    article_id: Annotated[list[StoredId], BeforeValidator(_listed)] = Field(
+        [], fail_fast=True, max_length=MAX_BASKET, description="The page's article, or each of a basket's."
+    )
+    customer_id: StoredId | None = None
+    visitor_id: Id | None = None
+    size: Sizes = []
+    exclude: list[Text] = Field([], fail_fast=True, max_length=MAX_BATCH, description="Article ids to leave out.")
+
+
 class AudienceOptions(Input):
     k: int = Field(DEFAULT_K, ge=1, le=MAX_K)
     exclude_purchased: bool = Field(False, description="Leave out those who have bought the article.")
@@ -131,6 +143,8 @@ class Event(Interaction):
     customer_id: Id | None = None
     visitor_id: Id | None = Field(None, description="With `customer_id`, gives the customer the visit so far.")
     article_id: Id
+    order_id: Id | None = None
+    request_id: Id | None = Field(None, description="That of the placement's list which led to this.")
 
     @model_validator(mode="after")
     def _is_someones(self) -> Self:
@@ -220,6 +234,26 @@ class Look:
 @dataclass(slots=True)
 class OutfitReply(Answer):
     outfits: list[Look]
+
+
+@dataclass(slots=True)
+class PlacedItem(Item):
+    """`rule` is the one that moved it, if any did."""
+
+    rule: str | None = None
+
+
+@dataclass(slots=True)
+class PlacedReply(Reply):
+    """In an `external` arm there are no items, and the caller shows its own. An outfit's are its first look's."""
+
+    items: list[PlacedItem]  # type: ignore[assignment]
+    arm: str | None = None
+    external: bool = False
+    outfits: list[Look] = field(default_factory=list)
+
+    def every_item(self) -> list[PlacedItem]:
+        return [item for look in self.outfits for item in look.items if isinstance(item, PlacedItem)] or self.items
 
 
 @dataclass(slots=True)

@@ -21,8 +21,15 @@ from outfitter.stores.index import Index, milvus_uri
 from outfitter.stores.journal.upgrade import upgrade_home
 from outfitter_serve.upkeep import UPKEEP_EVERY_S
 from outfitter_serve.web.access import Keys
+from outfitter_serve.web.browsers import Browsers
 
-ON_EVERY_NODE = [f"OUTFITTER_{name}" for name in ("REDIS_URL", "MILVUS_TOKEN", "READ_KEYS", "WRITE_KEYS", "ADMIN_KEYS")]
+ON_EVERY_NODE = [
+    f"OUTFITTER_{name}"
+    for name in (
+        *("REDIS_URL", "MILVUS_TOKEN", "READ_KEYS", "WRITE_KEYS", "ADMIN_KEYS"),
+        *("PUBLIC_KEYS", "ORIGINS", "TOKEN_SECRET", "URL"),
+    )
+]
 # infra/ gives other clusters the same.
 REPLICA_SETTINGS = {
     # At Ray's 15, any other busy process starves the replicas and HAProxy.
@@ -79,7 +86,8 @@ def serve_home(home: Home, host: str, port: int, replicas: int, ready: Callable[
 
 
 def check_address(host: str, port: int) -> None:
-    Keys.from_environment().check_for(host)
+    (keys := Keys.from_environment()).check_for(host)
+    Browsers(keys)
     try:
         socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
     except OSError as error:

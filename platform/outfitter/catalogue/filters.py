@@ -24,12 +24,14 @@ class Matcher:
         """`date_format` is the shop's, for attributes that hold dates."""
         self.articles, self.date_format = articles, date_format
         self._columns: dict[str, Callable[[str], Array]] = {}
+        self._codes: dict[str, tuple[Array, dict[object, int]]] = {}
 
     def with_changes(self, articles: pl.DataFrame, changed: Collection[str]) -> "Matcher":
         """A matcher for the same rows, which keeps this one's indexes and masks of the columns not `changed`."""
         matcher = Matcher(articles, self.date_format)
         # A request on another thread may be adding a column, hence the copy.
         matcher._columns = {name: column for name, column in self._columns.copy().items() if name not in changed}
+        matcher._codes = {name: codes for name, codes in self._codes.copy().items() if name not in changed}
         return matcher
 
     def passing(self, filters: Iterable[str]) -> Array:
@@ -56,6 +58,17 @@ class Matcher:
                 )
             added += np.float32(np.log(float(factor))) * self.passing([condition])
         return added
+
+    def equal_to(self, name: str, value: object) -> Array:
+        """Exactly, where a filter would also match an item of a list, or read `|` and `..`."""
+        if name not in self._codes:
+            distinct = self.articles[name].drop_nulls().unique()
+            codes = self.articles[name].replace_strict(
+                distinct, range(len(distinct)), default=-1, return_dtype=pl.Int32
+            )
+            self._codes[name] = codes.to_numpy(), {one: code for code, one in enumerate(distinct)}
+        numbers, code_of = self._codes[name]
+        return np.asarray(numbers == code_of[value])
 
     def mask(self, text: str) -> Array:
         header, colon, value = text.partition(":")

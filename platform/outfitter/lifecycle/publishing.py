@@ -7,10 +7,11 @@ import polars as pl
 
 from outfitter.catalogue.index_upkeep import fill_index
 from outfitter.catalogue.release_view import ReleaseView
-from outfitter.errors import UnavailableError
+from outfitter.errors import OutfitterError
 from outfitter.files import flush
 from outfitter.home import Home
 from outfitter.lifecycle import promotion
+from outfitter.placements.editor import broken_rules
 from outfitter.progress import log, step
 from outfitter.releases.release import Release
 from outfitter.stores.eraser import finish_erasures
@@ -41,7 +42,9 @@ def publish(home: Home, release: Release, promote: bool, settled_events: pl.Data
         with closing(open_events(home)) as events:
             events.drop(settled_events)
         finish_erasures(home)
-    except (UnavailableError, OSError) as error:
+        for rule in broken_rules(home) if home.promotions() else ():
+            log.warning("This rule is passed over, in placement %s", rule)
+    except (OutfitterError, OSError) as error:
         log.warning("The release is in place, but tidying up is left for the next build: %s", error)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from outfitter.errors import UnavailableError
 from outfitter.home import Home
+from outfitter.placements.editor import broken_rules
 from outfitter.releases.release import Manifest
 from outfitter.stores import erasure
 from outfitter.stores.feast import online_state, snapshots, store
@@ -34,6 +35,7 @@ def status(home: Home) -> dict[str, Any]:
             "customers behind the journal": len(journal.pending()),
             "unfinished erasures": len(erasure.marks(home) - journal.finished_erasures()),
             "catalogue edits": sum(edit.field != AS_ADDED for edit in open_edits(home).standing()),
+            "broken rules": broken_rules(home),
         }
 
 

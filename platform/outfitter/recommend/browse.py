@@ -10,7 +10,7 @@ from outfitter.catalogue.live import LiveCatalogue
 from outfitter.errors import NotFoundError
 from outfitter.home import Home
 from outfitter.names import Slot
-from outfitter.recommend.recommender import reply_of
+from outfitter.recommend.replies import reply_of
 from outfitter.schemas import Item, Reply
 from outfitter.stores import erasure, shop_folders
 from outfitter.stores.feast import snapshots

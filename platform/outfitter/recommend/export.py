@@ -1,7 +1,9 @@
-"""Lists for everyone at once, as CSV in Kaggle's format."""
+"""Lists for everyone at once, as CSV."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import count
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -12,12 +14,18 @@ from outfitter.catalogue.sizes import usual
 from outfitter.errors import OutfitterError
 from outfitter.files import write_csv
 from outfitter.home import Home
-from outfitter.names import SLOTS, ComplementMethod, Distance, PersonalMethod, Slot
+from outfitter.names import DEFAULT_K, SLOTS, ComplementMethod, Distance, PersonalMethod, Slot
+from outfitter.placements import rules
+from outfitter.placements.definitions import ABOUT_ARTICLES, Placement
+from outfitter.placements.saved import Saved
 from outfitter.progress import log
-from outfitter.recommend.profiles import stored_customers
+from outfitter.recommend.placing import Placing
+from outfitter.recommend.profiles import Asked, Profiles, stored_customers
+from outfitter.recommend.recommender import Recommender
+from outfitter.schemas import Page, PlacedItem, checked
 from outfitter.shop import Shop, values
 from outfitter.shop.clean import saved_consent
-from outfitter.shop.table import Layout, read_table
+from outfitter.shop.table import Layout, attribute_name, read_table
 from outfitter.stores import erasure, shop_folders
 from outfitter_models.arrays import Array
 
@@ -25,16 +33,29 @@ from outfitter_models.arrays import Array
 def export_personal(
     home: Home,
     out: Path,
-    k: int,
+    k: int | None,
     method: PersonalMethod,
     customers: Path | None,
     distance: Distance = "cosine",
     without_consent: bool = False,
     sizes: Sequence[str] = (),
+    placement: str | None = None,
+    options: Mapping[str, Any] | None = None,
+    as_rows: bool = False,
 ) -> int:
-    """Customers who have not consented are listed only if `customers` names them, or `without_consent`."""
-    live = CatalogueCache(home).get()
-    allowed = live.stock.in_sizes(live.available, sizes)
+    """Customers who have not consented are listed only if `customers` names them, or `without_consent`.
+
+    `options` are a list's, beyond `k` and `sizes`, and join those of any `placement`.
+    """
+    saved = (
+        _placement(home, placement, {"k": k} | dict(options or {}), as_rows)
+        if placement or options or as_rows
+        else None
+    )
+    if saved and method != "outfitter":
+        raise OutfitterError("--method takes no placement, list option or --format rows")
+    live = CatalogueCache(home).servable(saved.release if saved else None)
+    allowed, length = live.stock.in_sizes(live.available, sizes), k or DEFAULT_K
     with shop_folders.reading(home) as folder:
         consents, by_default = saved_consent(folder / "tables")
         shop = None if method == "outfitter" else Shop.load(folder / "tables")
@@ -51,23 +72,81 @@ def export_personal(
             raise OutfitterError("--method reads the last build's tables, and the live release has another catalogue")
         baseline = PersonalMethods(shop, allowed[: shop.articles.height], ArticleVectors(shop), distance).fitted(method)
 
-    def rows() -> Iterator[tuple[str, Array]]:
+    def batches() -> Iterator[tuple[pl.Series, Profiles]]:
         done = 0
         for ids, profiles in stored_customers(home, live.view, wanted):
-            asked = profiles.customers(live.view)
-            if baseline:
-                lists = baseline(asked.histories.purchases(live.release.articles.height), k)
-            elif live.stock.has_sizes:
-                fits = (live.stock.usual_fit(history, sizes) for history in profiles.histories)
-                lists = usual.recommend(live, asked, fits, k, allowed)
-            else:
-                lists = live.view.personal.recommend(asked, k, allowed, kinds=live.view.themes.kind).article
-            names = ids if named is None else named["customer_id"][done : done + len(ids)]
-            yield from zip(names, lists, strict=True)
+            yield ids if named is None else named["customer_id"][done : done + len(ids)], profiles
             done += len(ids)
             log.info("  %s customers", f"{done:,}")
 
-    return _write(out, "customer_id", rows(), live)
+    def rows() -> Iterator[tuple[str, Array]]:
+        for names, profiles in batches():
+            asked = profiles.customers(live.view)
+            if baseline:
+                lists = baseline(asked.histories.purchases(live.release.articles.height), length)
+            elif live.stock.has_sizes:
+                fits = (live.stock.usual_fit(history, sizes) for history in profiles.histories)
+                lists = usual.recommend(live, asked, fits, length, allowed)
+            else:
+                lists = live.view.personal.recommend(asked, length, allowed, kinds=live.view.themes.kind).article
+            yield from zip(names, lists, strict=True)
+
+    if not saved:
+        return _write(out, "customer_id", rows(), live)
+    lists = _placed(home, live, saved, batches(), sizes)
+    if as_rows:
+        return _write_rows(out, lists, [attribute_name(name) for name in saved.attributes])
+    found = ((name, np.array([live.view.rows[item.article_id] for item in items])) for name, items in lists)
+    return _write(out, "customer_id", found, live)
+
+
+def _placement(home: Home, name: str | None, options: Mapping[str, Any], as_rows: bool) -> Placement:
+    """The one that is named, or else a plain personal list. Lists in `options` add to its own."""
+    saved: dict[str, Any] = (
+        Saved(home).refreshed().placements.get(name).model_dump(exclude_unset=True)
+        if name
+        else {"kind": "recommendations"}
+    )
+    if saved["kind"] in ABOUT_ARTICLES:
+        raise OutfitterError(f"Placement {name} shows {saved['kind']}, which need an article, not just a customer")
+    for option, value in options.items():
+        if isinstance(value, list):
+            saved[option] = [*saved.get(option, ()), *value]
+        elif value is not None:
+            saved[option] = value
+    # A public placement's items have pictures, and only the attributes that it lists.
+    return checked(Placement, saved | {"public": as_rows})
+
+
+def _placed(
+    home: Home,
+    live: LiveCatalogue,
+    placement: Placement,
+    batches: Iterable[tuple[pl.Series, Profiles]],
+    sizes: Sequence[str],
+) -> Iterator[tuple[str, list[PlacedItem]]]:
+    """By the endpoint's own code, outside any experiment. A rule that cannot be met stops it, before a mailing."""
+    if faults := rules.workable(placement, live)[1]:
+        raise OutfitterError(faults[0])
+    shop, page = Recommender(home), checked(Page, {"size": sizes})
+    for names, profiles in batches:
+        customers, fits, _ = profiles.asked(live, sizes or placement.size)
+        for i, name in enumerate(names):
+            asked = Asked(customers.part(slice(i, i + 1)), [fits[i]], [])
+            yield name, Placing(shop, live, placement, page, asked).items()
+
+
+def _write_rows(out: Path, lists: Iterable[tuple[str, list[PlacedItem]]], attributes: list[str]) -> int:
+    listed = count()
+
+    def rows() -> Iterator[list[str]]:
+        for (name, items), _ in zip(lists, listed, strict=False):
+            for position, item in enumerate(items, 1):
+                values = [item.reason, item.rule, item.picture_url, *map((item.attributes or {}).get, attributes)]
+                yield [name, str(position), item.article_id, *("" if value is None else str(value) for value in values)]
+
+    write_csv(out, ("customer_id", "position", "article_id", "reason", "rule", "picture_url", *attributes), rows())
+    return next(listed)
 
 
 def export_complements(

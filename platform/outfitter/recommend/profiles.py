@@ -9,7 +9,9 @@ import numpy as np
 import orjson
 import polars as pl
 
+from outfitter.catalogue.live import LiveCatalogue
 from outfitter.catalogue.release_view import ReleaseView
+from outfitter.catalogue.sizes.chart import Fit
 from outfitter.errors import UnavailableError
 from outfitter.home import Home
 from outfitter.recommend.events import entries_of
@@ -32,12 +34,25 @@ RETRY_AFTER_S, CHECK_EVERY_S = 1.0, 0.25
 BATCH = 20_000
 
 
+class Asked(NamedTuple):
+    """Those whom a query is for, each one's usual sizes, and the stores that did not answer."""
+
+    customers: Customers
+    fits: list[Fit | None]
+    degraded: list[str]
+
+
 class Profiles(NamedTuple):
     """Packed histories, JSON attributes and the shop's own features. Each is empty or zero for a stranger."""
 
     histories: list[bytes]
     attributes: list[str]
     own: Array
+
+    def asked(self, live: LiveCatalogue, sizes: Sequence[str], answered: bool = True) -> Asked:
+        """The `sizes` asked for overrule the usual ones."""
+        fits = [live.stock.usual_fit(history, sizes) for history in self.histories]
+        return Asked(self.customers(live.view), fits, [] if answered else ["features"])
 
     def customers(self, view: ReleaseView) -> Customers:
         vocabulary = view.release.model.vocabulary
@@ -144,7 +159,7 @@ def stored_profiles(home: Home, customer_ids: pl.Series | None = None) -> Iterat
             may_have_events = pl.Series(events.customers(), dtype=pl.String)
         for batch in asked.collect_batches(chunk_size=BATCH):
             ids = batch["customer_id"]
-            recent = packed_recent(events.recent(ids.filter(ids.is_in(may_have_events.implode())).unique()))
+            recent = packed_recent(events.recent(ids.filter(ids.is_in(may_have_events.implode())).unique()), {})
             present = pl.Series(~erasure.erased_among(home, ids))
             history = pl.col("history").fill_null(b"") + pl.col("recent").fill_null(b"")
             batch = batch.join(recent, "customer_id", "left", maintain_order="left").select(

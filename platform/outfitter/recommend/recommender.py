@@ -1,25 +1,25 @@
 """Every query that Outfitter answers. The HTTP server is a thin layer over this."""
 
-import secrets
+import copy
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 import numpy as np
 
 from outfitter.catalogue.cache import CatalogueCache
-from outfitter.catalogue.filters import HIDDEN
 from outfitter.catalogue.live import LiveCatalogue
 from outfitter.catalogue.sizes import usual
-from outfitter.catalogue.sizes.chart import Fit
 from outfitter.home import Home
 from outfitter.names import AUDIENCES, MAX_K, SLOTS
+from outfitter.placements.results import Results
 from outfitter.recommend import reasons, shaping, shelves
-from outfitter.recommend.profiles import OnlineProfiles
+from outfitter.recommend.placed import Placements
+from outfitter.recommend.profiles import Asked, OnlineProfiles
+from outfitter.recommend.replies import describe, new_request_id, reply_of
 from outfitter.recommend.services import Services
 from outfitter.recommend.writer import Writer
 from outfitter.releases.shortlists import SOURCE_NAMES, Question, Shortlist
@@ -35,9 +35,11 @@ from outfitter.schemas import (
     Options,
     OutfitOptions,
     OutfitReply,
+    Page,
     PersonalOptions,
     PhotoOptions,
     PhotoReply,
+    PlacedReply,
     Reply,
     Shopper,
     checked,
@@ -64,6 +66,8 @@ class Recommender:
         self.catalogues.get()
         self.profiles = OnlineProfiles(home)
         self._lock, self._trends = threading.Lock(), shelves.Trends(self.services.activity)
+        self.placements = Placements(self)
+        self._fixed: tuple[LiveCatalogue, Asked] | None = None
 
     @classmethod
     def open(cls, home: Path | str = ".outfitter") -> "Recommender":
@@ -95,7 +99,7 @@ class Recommender:
         self, shoppers: Sequence[Shopper | dict[str, Any]], options: Options | None = None, **keywords: Any
     ) -> list[Reply]:
         options = options or checked(Options, keywords)
-        live = self.catalogues.servable(options.release)
+        live = self._live(options.release)
         customers, fits, degraded = self._customers(live, [checked(Shopper, one) for one in shoppers], options.size)
         allowed, boosts, replies = shaping.allowed_by(live, options), shaping.boosts_of(live, options), []
         levels = shaping.boost_levels(boosts, allowed)
@@ -129,7 +133,7 @@ class Recommender:
     ) -> Reply:
         """The caller's own articles, best first. Those that are unknown, unavailable or filtered out are dropped."""
         options = options or checked(Options, {"k": min(max(len(article_ids), 1), MAX_K)} | keywords)
-        live = self.catalogues.servable(options.release)
+        live = self._live(options.release)
         customer, (fit,), degraded = self._customers(live, [checked(Shopper, shopper)], options.size)
         rows = shaping.rows_of(live, article_ids)
         rows = rows[shaping.allowed_for(live, options, customer)[rows]]
@@ -144,7 +148,7 @@ class Recommender:
     def complements(self, article_id: str, options: ComplementOptions | None = None, **keywords: Any) -> Reply:
         """What goes with the article, ranked for `customer_id` when there is one."""
         options = options or checked(ComplementOptions, keywords)
-        live = self.catalogues.servable(options.release)
+        live = self._live(options.release)
         row = live.view.row(article_id)
         slots = _slots_or_usual(options.slot)
         questions = [Question(live.release.name, False, live.view.ids[row], slot, options.seed) for slot in slots]
@@ -152,7 +156,7 @@ class Recommender:
 
     def similar(self, article_id: str, options: ArticleOptions | None = None, **keywords: Any) -> Reply:
         options = options or checked(ArticleOptions, keywords)
-        live = self.catalogues.servable(options.release)
+        live = self._live(options.release)
         row = live.view.row(article_id)
         return self._about(live, [Question(live.release.name, True, live.view.ids[row])], live.labels[row], options)
 
@@ -166,7 +170,7 @@ class Recommender:
     def basket(self, article_ids: Sequence[str], options: BasketOptions | None = None, **keywords: Any) -> Reply:
         """What completes several articles, the latest last. Unknown ones are passed over, unless all are."""
         options = options or checked(Basket, {"article_ids": article_ids} | keywords)
-        live = self.catalogues.servable(options.release)
+        live = self._live(options.release)
         view, rows = live.view, shaping.rows_of(live, article_ids)
         latest = rows[-1] if len(rows) else view.row(article_ids[-1])
         pieces = baskets.outfit_in(view.catalogue, view.themes, rows)
@@ -182,7 +186,7 @@ class Recommender:
     def outfits(self, article_id: str, options: OutfitOptions | None = None, **keywords: Any) -> OutfitReply:
         """Whole looks, each starting with the article. There are none for an article without a slot."""
         options = options or checked(OutfitOptions, keywords)
-        live = self.catalogues.servable(options.release)
+        live = self._live(options.release)
         row = live.view.row(article_id)
         customer, (fit,), degraded = self._customers(live, [_asker(options)], options.size)
         allowed, owned = shaping.allowed_for(live, options, customer), np.zeros(live.view.catalogue.size, bool)
@@ -202,15 +206,28 @@ class Recommender:
                 sources, reason = reasons.for_outfit(live, row, piece, customer.histories.entries)
                 items.append(Item(live.view.ids[piece], round(score, 4), sources, reason))
             looks.append(Look(round(score, 4), describe(live, items) if options.details else items))
-        return OutfitReply(looks, release=live.release.name, request_id=_request_id(), degraded=degraded)
+        return OutfitReply(looks, release=live.release.name, request_id=new_request_id(), degraded=degraded)
+
+    def placement(self, name: str, page: Page | None = None, **keywords: Any) -> PlacedReply:
+        """A saved list, under its rules and any experiment. It counts as shown."""
+        return self.placements.show(name, page or checked(Page, keywords), new_request_id())
+
+    def results(self, experiment: str) -> Results:
+        return self.services.measures.results(experiment)
+
+    def within(self, live: LiveCatalogue, shopper: Asked) -> "Recommender":
+        """A copy that answers from this catalogue and for this shopper, whatever release or ids a query names."""
+        narrowed = copy.copy(self)
+        narrowed._fixed = live, shopper
+        return narrowed
 
     def audience(self, article_id: str, options: AudienceOptions | None = None, **keywords: Any) -> AudienceReply:
         """The consenting customers most likely to want the article."""
         options = options or checked(AudienceOptions, keywords)
-        live = self.catalogues.servable(options.release)
+        live = self._live(options.release)
         live.view.row(article_id)
         customers = self.services.audiences.of(live.release.name, article_id, options)
-        return AudienceReply(customers, release=live.release.name, request_id=_request_id())
+        return AudienceReply(customers, release=live.release.name, request_id=new_request_id())
 
     def history(self, customer_id: str) -> Reply:
         """What Outfitter knows that the customer did, newest first."""
@@ -238,18 +255,19 @@ class Recommender:
         self.batch([shopper], diversity=0.1)
         self.rank(shopper, live.view.ids[:2])
 
-    def _customers(
-        self, live: LiveCatalogue, shoppers: Sequence[Shopper], sizes: Sequence[str] = ()
-    ) -> tuple[Customers, list[Fit | None], list[str]]:
-        """Also each one's usual sizes, which the `sizes` asked for overrule, and the stores that did not answer."""
+    def _live(self, release: str | None) -> LiveCatalogue:
+        return self._fixed[0] if self._fixed else self.catalogues.servable(release)
+
+    def _customers(self, live: LiveCatalogue, shoppers: Sequence[Shopper], sizes: Sequence[str] = ()) -> Asked:
+        if self._fixed:
+            return self._fixed[1]._replace(degraded=[])
         with self.timed("features"):
             found, answered = self.profiles.of_shoppers(live.view, shoppers)
-        fits = [live.stock.usual_fit(history, sizes) for history in found.histories]
-        return found.customers(live.view), fits, [] if answered else ["features"]
+        return found.asked(live, sizes, answered)
 
     def _shelf(self, stocked: Callable[[LiveCatalogue], shelves.Shelf], options: ArticleOptions) -> Reply:
         """The same order for everyone. A shopper's id serves their sizes, returns and `exclude_purchased`."""
-        live = self.catalogues.servable(options.release)
+        live = self._live(options.release)
         shelf, boosts = stocked(live), shaping.boosts_of(live, options)
         customer, (fit,), degraded = self._customers(live, [_asker(options)], options.size)
         scores = np.where(shaping.allowed_for(live, options, customer), shelf.scores, -np.inf)
@@ -263,7 +281,7 @@ class Recommender:
         return reply_of(live, items, options.details, degraded + shelf.degraded)
 
     def _about_photo(self, photo: bytes, similar: bool, options: PhotoOptions) -> PhotoReply:
-        live = self.catalogues.servable(options.release)
+        live = self._live(options.release)
         content, seen = self.services.photos.garment_in(live.release.name, photo, options.of, options.audience)
         garment = content, SLOTS.index(seen.slot) if seen.slot else NO_SLOT, AUDIENCES.index(seen.audience)
         slots = _slots_or_usual(options.slot)
@@ -336,27 +354,6 @@ class Recommender:
                 if len(cache) > CACHED_SHORTLISTS:
                     cache.popitem(last=False)
         return shortlist
-
-
-def describe(live: LiveCatalogue, items: list[Item]) -> list[Item]:
-    """Fill in the items' attributes and picture URLs."""
-    rows = live.articles[[live.view.rows[item.article_id] for item in items]] if items else live.articles.clear()
-    for item, row in zip(items, rows.iter_rows(named=True), strict=True):
-        item.picture_url = f"/v1/articles/{quote(item.article_id, safe='')}/picture" if row["image"] else None
-        row["price"] = row["price"] and float(f"{row['price']:.7g}")
-        item.attributes = {name: value for name, value in row.items() if value is not None and name not in HIDDEN}
-        if (sizes := live.stock.sizes_left(live.view.rows[item.article_id])) is not None:
-            item.attributes["sizes"] = sizes
-    return items
-
-
-def reply_of(live: LiveCatalogue, items: list[Item], details: bool, degraded: list[str]) -> Reply:
-    items = describe(live, items) if details else items
-    return Reply(items, release=live.release.name, request_id=_request_id(), degraded=degraded)
-
-
-def _request_id() -> str:
-    return secrets.token_hex(12)
 
 
 def _slots(names: Sequence[str]) -> list[int]:

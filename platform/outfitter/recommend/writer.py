@@ -17,7 +17,8 @@ from outfitter.catalogue.live import LiveCatalogue
 from outfitter.encoding.cache import digest
 from outfitter.errors import OutfitterError, UnavailableError
 from outfitter.files import replacing, storing
-from outfitter.recommend.events import entries_of, row_of
+from outfitter.placements.editor import Editor
+from outfitter.recommend.events import action_of, entries_of, row_of
 from outfitter.recommend.services import PhotoService
 from outfitter.schemas import ArticleEdit, Event, NewArticle, Receipt, checked
 from outfitter.shop import day_number
@@ -48,6 +49,7 @@ class Writer:
         self.catalogues, self.home, self.photos, self.catches_up = catalogues, catalogues.home, photos, catches_up
         self.events, self.store, self.lock = open_events(self.home), OnlineStore(self.home), threading.Lock()
         self.eraser = Eraser(self.home, self.events)
+        self.editor = Editor(catalogues, self._writing)
         self.behind_since: float | None = None
         self.next_refill = self.next_expiry = 0.0
         self._labels: AddedLabels | None = None
@@ -55,12 +57,16 @@ class Writer:
     def record(self, events: Sequence[Event | dict[str, Any]]) -> Receipt:
         """Events for articles that are not in the catalogue yet are kept, and count once it lists them."""
         given, now = [checked(Event, event) for event in events], day_number(snapshots.present_day(self.home.shop))
-        time_zone = self.catalogues.get().shop.settings.time_zone
+        live, is_measured = self.catalogues.get(), bool(self.editor.saved.refreshed().placements.versions)
         with self._writing():
             named = {event.customer_id for event in given if event.customer_id}
             erased = {name for name in named if erasure.is_erased(self.home, name)}
-            entries = zip(given, entries_of(given, now, time_zone), strict=True)
-            rows = [row_of(event, entry) for event, entry in entries if event.customer_id not in erased]
+            entries = zip(given, entries_of(given, now, live.shop.settings.time_zone), strict=True)
+            rows = [
+                row_of(event, entry, action_of(event, entry, live) if is_measured else None)
+                for event, entry in entries
+                if event.customer_id not in erased
+            ]
             accepted = self.events.append(rows)
             # A store that hangs would cost every batch its timeout, so once it has failed it is left to `catch_up`.
             if not (self.catches_up and self.behind_since):

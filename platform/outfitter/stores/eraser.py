@@ -31,6 +31,7 @@ class Eraser:
                 erasure.record(self.home, customer_id)
             self.finished_at = None
             with suppress(StorageError, UnavailableError):
+                self.events.forget_outcomes([mark])
                 online.forget_visitors(self.events, store, self.events.visitors_of([mark]))
                 self.events.forget([mark])
                 left.remove("journal")
@@ -43,12 +44,13 @@ class Eraser:
 
     def finish(self) -> None:
         """Leave no byte of an erased id in the journal or the online store, also of one that a restore brought back."""
-        version = self.home.erased.stat().st_mtime_ns if self.home.erased.exists() else 0
+        version = erasure.version(self.home)
         if version == self.finished_at:
             return
         if due := erasure.marks(self.home) - self.events.finished_erasures():
             store = OnlineStore(self.home, WRITE_TIMEOUT_S)  # Of its own, so that events do not wait for it.
             with self.home.exclusively("write", wait=True):
+                self.events.forget_outcomes(due)
                 online.forget_visitors(self.events, store, self.events.visitors_of(due))
                 self.events.forget(due)
             is_scrubbed = self.events.scrub()

@@ -17,6 +17,15 @@ def mark(customer_id: str) -> str:
     return sha256(customer_id.encode()).hexdigest()
 
 
+def key(marked: str) -> int:
+    """A mark cut to a 64-bit number."""
+    return int.from_bytes(bytes.fromhex(marked[:16]), signed=True)
+
+
+def key_of(customer_id: str) -> int:
+    return key(mark(customer_id))
+
+
 def record(home: Home, customer_id: str) -> None:
     """An empty file needs no room on the disk, so this works when it is full."""
     home.erased.mkdir(exist_ok=True)
@@ -31,6 +40,11 @@ def is_erased(home: Home, customer_id: str) -> bool:
 
 def marks(home: Home) -> set[str]:
     return {path.name for path in home.erased.glob("[0-9a-f]" * 64)}
+
+
+def version(home: Home) -> int:
+    """Changes with each erasure."""
+    return home.erased.stat().st_mtime_ns if home.erased.exists() else 0
 
 
 def erased_among(home: Home, customer_ids: Iterable[str]) -> Array:

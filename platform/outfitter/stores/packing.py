@@ -21,6 +21,8 @@ from outfitter_models.data.history import DETAILS, ENTRY, Histories, in_time_ord
 PACKED = np.dtype([("key", "<u8"), *DETAILS])
 # A record of this kind is no entry. Its key is the time of the entry that follows it.
 TIME = -1
+# Nor is one of this kind, which may end a customer's recent entries. Its key is that of their latest visitor.
+LINK = -2
 
 
 def article_keys(article_ids: Iterable[str]) -> Array:
@@ -45,6 +47,16 @@ def pack_entries(entries: Sequence[Entry]) -> bytes:
     return _with_times(np.array(records, PACKED), times, np.zeros(0, np.int64))[0].tobytes()
 
 
+def pack_link(visitor: int) -> bytes:
+    return np.array([(visitor % 2**64, 0, 0, 0, LINK, 0)], PACKED).tobytes()
+
+
+def linked_visitor(packed: bytes) -> int | None:
+    last = packed[-PACKED.itemsize :]
+    is_link = last and np.frombuffer(last, PACKED)["kind"][0] == LINK
+    return int.from_bytes(last[:8], "little", signed=True) if is_link else None
+
+
 def _with_times(records: Array, times: Array, offsets: Array) -> tuple[Array, Array]:
     if not len(timed := np.flatnonzero(times)):
         return records, offsets
@@ -53,9 +65,10 @@ def _with_times(records: Array, times: Array, offsets: Array) -> tuple[Array, Ar
     return np.insert(records, timed, stamps), offsets + np.searchsorted(timed, offsets)
 
 
-def packed_recent(entries: Mapping[str, Sequence[Entry]]) -> pl.DataFrame:
-    """Rows of the recent view, from each customer's entries in the journal."""
-    columns = [list(entries), list(map(pack_entries, entries.values()))]
+def packed_recent(entries: Mapping[str, Sequence[Entry]], links: Mapping[str, int]) -> pl.DataFrame:
+    """Rows of the recent view, from each customer's entries in the journal and their latest visitor."""
+    packed = [pack_entries(own) + (pack_link(links[name]) if name in links else b"") for name, own in entries.items()]
+    columns = [list(entries), packed]
     return pl.DataFrame(columns, {"customer_id": pl.String, "recent": pl.Binary}, orient="col")
 
 
@@ -130,8 +143,8 @@ def _unpack(
     for customer in range(1, len(offsets)):
         for record in records[start : offsets[customer]]:
             entry = entries[count]
-            if record.kind == TIME:
-                entry.time = record.key
+            if record.kind < 0:
+                entry.time = record.key if record.kind == TIME else 0
                 continue
             found[count] = row = _row_of(variants, record.key)
             entry.article = variant_articles[row] if row >= 0 else _row_of(articles, record.key)

@@ -1,5 +1,7 @@
 """A recommender's services, where they run in other deployments."""
 
+from collections import deque
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -7,16 +9,20 @@ from typing import Any
 from outfitter.catalogue.cache import CatalogueCache
 from outfitter.errors import UnavailableError
 from outfitter.names import Audience, Slot
+from outfitter.placements.measures import Measures
+from outfitter.placements.results import Results
 from outfitter.recommend.audience import Audiences
 from outfitter.recommend.photos import Photos
 from outfitter.recommend.search import Search
 from outfitter.recommend.shelves import Activity
 from outfitter.releases.shortlists import Question, Shortlist
 from outfitter.schemas import AudienceOptions, Prospect, Seen
+from outfitter.stores.journal.outcomes import Shown
 from outfitter_models.arrays import Array
 from outfitter_models.complements.outfits import Look, Wishes
 from outfitter_models.data.history import Customers
 from outfitter_serve.calls.remote import PROBE_TIMEOUT_S, Connection, Remote
+from outfitter_serve.telemetry.logs import MOST_WAITING
 
 SHORTLIST_TIMEOUT_S = 6
 
@@ -65,3 +71,27 @@ class ActivityClient:
 
     def people(self, day: int) -> dict[str, int]:
         return self.remote.wait(Activity.people, day)
+
+
+class MeasureClient:
+    """Lists wait here for `flush`, so that no request waits for the writer, and through an outage of it."""
+
+    def __init__(self, connection: Connection) -> None:
+        self.remote, self.waiting = Remote(connection, Measures), deque[Shown](maxlen=MOST_WAITING)
+
+    def show(self, lists: Sequence[Shown]) -> None:
+        self.waiting.extend(lists)
+
+    async def flush(self) -> None:
+        if lists := [self.waiting.popleft() for _ in range(len(self.waiting))]:
+            try:
+                await self.remote.call(Measures.show, lists)
+            except UnavailableError:
+                self.waiting.extendleft(reversed(lists))
+                raise
+
+    def results(self, name: str) -> Results:
+        return self.remote.wait(Measures.results, name)
+
+    def days(self, placement: str | None = None) -> list[dict[str, Any]]:
+        return self.remote.wait(Measures.days, placement)

@@ -10,11 +10,12 @@ from starlette.requests import Request
 
 from outfitter.catalogue.cache import CatalogueCache
 from outfitter.home import Home
+from outfitter.placements.editor import Editor
 from outfitter.recommend.recommender import Recommender
 from outfitter.recommend.services import Services
-from outfitter.schemas import ArticleEdit
+from outfitter.schemas import ArticleEdit, Event
 from outfitter_serve.calls.batching import Batcher
-from outfitter_serve.calls.clients import ActivityClient, AudienceClient, PhotoClient, SearchClient
+from outfitter_serve.calls.clients import ActivityClient, AudienceClient, MeasureClient, PhotoClient, SearchClient
 from outfitter_serve.calls.remote import PROBE_TIMEOUT_S, Connection, MustWaitError, Remote, Transport
 from outfitter_serve.replicas.handlers import Changes, Lists
 from outfitter_serve.replicas.queues import Queues
@@ -22,7 +23,7 @@ from outfitter_serve.telemetry.logs import Logs
 from outfitter_serve.telemetry.metrics import ReplicaMetrics
 from outfitter_serve.telemetry.monitor import Monitor
 from outfitter_serve.upkeep import repeat, repeat_on_thread
-from outfitter_serve.web.receiving import JSON, Receiver
+from outfitter_serve.web.receiving import JSON, MAX_BODY_BYTES, Receiver
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -36,7 +37,7 @@ class ApiReplica:
         self.queues, self.receivers = Queues(), defaultdict[object, Receiver](Receiver)
         to_search, to_photos = Connection("search", search, self.metrics), Connection("photos", photos, self.metrics)
         self.writer, catalogues = Connection("writer", writer, self.metrics), CatalogueCache(home)
-        of_writer = AudienceClient(self.writer), ActivityClient(self.writer)
+        of_writer = AudienceClient(self.writer), ActivityClient(self.writer), (measures := MeasureClient(self.writer))
         services = Services(catalogues, SearchClient(to_search, catalogues), PhotoClient(to_photos), *of_writer)
         self.recommender = Recommender(home, services)
         self.recommender.warm_up()
@@ -46,11 +47,14 @@ class ApiReplica:
         self.edits = Batcher[tuple[str, ArticleEdit], list[str]](
             lambda edits: self.changes.call(Changes.edit_each, edits)
         )
+        self.public_events = Batcher[list[Event], None](lambda events: self.changes.call(Changes.record_each, events))
+        self.editor = Remote(self.writer, Editor)
         reporting = Remote(self.writer, Monitor, PROBE_TIMEOUT_S, timed=False)
         self.catching_up = asyncio.Lock()
         self.upkeep = (
             repeat(self.catch_up),
             repeat(lambda: reporting.call(Monitor.note, name, self.metrics)),
+            repeat(measures.flush),
             repeat_on_thread(self.logs.flush),
         )
 
@@ -79,5 +83,7 @@ def replica(request: Request) -> ApiReplica:
     return found
 
 
-def body_of(request: Request, media_type: str = JSON) -> AbstractAsyncContextManager[bytes]:
-    return replica(request).receivers[request.scope["endpoint"]].body(request, media_type)
+def body_of(
+    request: Request, media_type: str = JSON, limit: int = MAX_BODY_BYTES
+) -> AbstractAsyncContextManager[bytes]:
+    return replica(request).receivers[request.scope["endpoint"]].body(request, media_type, limit)

@@ -8,6 +8,7 @@ from outfitter.catalogue.cache import CatalogueCache
 from outfitter.catalogue.index_upkeep import IndexUpkeep
 from outfitter.errors import UnavailableError
 from outfitter.home import Home
+from outfitter.placements.measures import Measures
 from outfitter.recommend.audience import Audiences
 from outfitter.recommend.recommender import Recommender
 from outfitter.recommend.search import Search
@@ -19,7 +20,7 @@ from outfitter_serve.calls.remote import Connection, Host, Transport
 from outfitter_serve.replicas.handlers import Changes, Lists
 from outfitter_serve.telemetry.logs import prune_logs
 from outfitter_serve.telemetry.monitor import Monitor
-from outfitter_serve.upkeep import repeat_on_thread
+from outfitter_serve.upkeep import UPKEEP_EVERY_S, repeat_on_thread
 
 
 class SearchReplica(Host):
@@ -51,9 +52,11 @@ class WriterReplica(Host):
     def __init__(self, home: Home, photos: Transport) -> None:
         catalogues = CatalogueCache(home)
         self.writer = Writer(catalogues, PhotoClient(Connection("photos", photos)), catches_up=True)
-        self.monitor = Monitor(self.writer)
-        super().__init__(Changes(self.writer), Audiences(catalogues), Activity(home), self.monitor, threads=2)
-        self.upkeep = repeat_on_thread(self._keep_up)
+        measures = Measures(home, delay_s=3 * UPKEEP_EVERY_S)
+        self.monitor = Monitor(self.writer, measures)
+        readers = Audiences(catalogues), Activity(home), measures, self.monitor
+        super().__init__(Changes(self.writer), self.writer.editor, *readers, threads=2)
+        self.upkeep = repeat_on_thread(self._keep_up), repeat_on_thread(measures.keep_up)
 
     def _keep_up(self) -> None:
         prune_logs(self.writer.home, datetime.now(UTC).date())

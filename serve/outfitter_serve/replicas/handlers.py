@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from outfitter.errors import OutfitterError
 from outfitter.recommend.recommender import Recommender
 from outfitter.recommend.writer import Writer
-from outfitter.schemas import ArticleEdit, Basket, NewArticle, PhotoOptions, PhotoReply, Receipt, Reply
+from outfitter.schemas import ArticleEdit, Basket, Event, NewArticle, PhotoOptions, PhotoReply, Receipt, Reply
 from outfitter_serve.web.bodies import Batch, Events, NamedEdit, Ranking, StockUpdate, parsed, photo_in
 
 
@@ -38,6 +38,10 @@ class Changes:
 
     def record(self, body: bytes) -> Receipt:
         return self.writer.record(parsed(Events, body).events)
+
+    def record_each(self, requests: Sequence[list[Event]]) -> list[None]:
+        self.writer.record([event for events in requests for event in events])
+        return [None] * len(requests)
 
     def update_stock(self, body: bytes) -> tuple[int, list[str]]:
         """Returns how many of the ids were known, and the others."""

@@ -60,6 +60,8 @@ class Queues:
         self.long_requests = Queue("long requests", 2)
         # Waiting for `writer`.
         self.events = Queue("events", 8)
+        self.public_events = Queue("events from browsers", 64)
+        self.definitions = Queue("placements and results", 2)
         self.edits = Queue("edits", 64)
         self.stock_updates = Queue("stock updates", 2)
         self.additions = Queue("new articles", 2)

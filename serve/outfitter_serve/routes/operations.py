@@ -21,6 +21,7 @@ CONSOLE_FILES = {
     "": ("index.html", "text/html"),
     "console.js": ("console.js", "text/javascript"),
     "console.css": ("console.css", "text/css"),
+    "outfitter.js": ("outfitter.js", "text/javascript"),
 }
 CONSOLE_POLICY = {"Content-Security-Policy": "default-src 'self'; img-src 'self' blob: data:; base-uri 'none'"}
 Search = Annotated[str, Query(max_length=200)]

@@ -26,8 +26,9 @@ from outfitter.schemas import (
 from outfitter_serve.replicas.api import body_of, replica
 from outfitter_serve.replicas.handlers import Changes, Lists
 from outfitter_serve.routes.replies import BatchReply, Changed, Erased, Updated, send, show
-from outfitter_serve.web.access import ADMIN, READ, WRITE
-from outfitter_serve.web.bodies import Batch, Events, Ranking, StockUpdate, parsed, takes, takes_photo
+from outfitter_serve.web.access import ADMIN, READ, WRITE, WRITE_OR_PUBLIC
+from outfitter_serve.web.bodies import Batch, Events, Ranking, StockUpdate, parsed, public_events, takes, takes_photo
+from outfitter_serve.web.browsers import is_public
 from outfitter_serve.web.paths import ARTICLE, CUSTOMER, VISITOR, AddedId, ErasedId, PathId
 from outfitter_serve.web.receiving import FORM, SMALL_BODY_BYTES
 
@@ -152,10 +153,22 @@ async def basket(request: Request) -> Response:
             return show(request, await own.remote_lists.call(Lists.basket, body))
 
 
-@changes.post("/v1/events", response_model=Receipt, dependencies=WRITE, openapi_extra=takes(Events))
+@changes.post(
+    "/v1/events",
+    response_model=Receipt,
+    dependencies=WRITE_OR_PUBLIC,
+    responses={204: {"description": "To a public key"}},
+    openapi_extra=takes(Events),
+)
 async def events(request: Request) -> Response:
     """Once this answers, the events are on disk and in the customers' next replies."""
     own = replica(request)
+    if is_public(request):
+        customer = request.app.state.browsers.admit(request)
+        async with body_of(request, limit=SMALL_BODY_BYTES) as body, own.queues.public_events.turn():
+            await own.public_events.submit(public_events(body, customer))
+        # Counts would tell a stranger which ids are taken.
+        return Response(status_code=204)
     async with body_of(request) as body, own.queues.events.turn():
         return send(request, await own.changes.call(Changes.record, body))
 

@@ -32,6 +32,7 @@ GAUGES = {
     "feature_age_seconds": ("Since the newest value of a Feast view.", "view"),
     "customers_behind": ("Customers whose events have not reached the online store.",),
     "event_lag_seconds": ("How long the online store has been behind the journal.",),
+    "placement_sum": ("What a placement has shown and earned, over all days.", "placement", "figure"),
     "features_up": ("Whether the online store answers and is loaded.",),
 }
 # Values by a metric's name followed by its labels' values.

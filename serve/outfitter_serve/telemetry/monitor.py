@@ -3,6 +3,7 @@
 import time
 from datetime import UTC, datetime
 
+from outfitter.placements.measures import Measures
 from outfitter.recommend.writer import Writer
 from outfitter.stores.feast.freshness import newest_values
 from outfitter.stores.feast.snapshots import midnight
@@ -14,8 +15,8 @@ FRESHNESS_EVERY_S = 300
 
 
 class Monitor:
-    def __init__(self, writer: Writer) -> None:
-        self.writer, self.features_up = writer, True
+    def __init__(self, writer: Writer, measures: Measures) -> None:
+        self.writer, self.measures, self.features_up = writer, measures, True
         self.replicas: dict[str, tuple[float, ReplicaMetrics]] = {}
         self.freshness: tuple[object, dict[str, datetime | None]] = (None, {})
 
@@ -38,6 +39,10 @@ class Monitor:
             ("event_lag_seconds",): self.writer.lag_s(),
             ("features_up",): self.features_up,
         }
+        for day in self.measures.days():
+            for name in ("shoppers", "lists", "clicks", "carts", "orders", "revenue"):
+                key = ("placement_sum", day["placement"], name)
+                gauges[key] = gauges.get(key, 0) + day[name]
         return Report({name: own for name, (_, own) in self.replicas.items()}, gauges).text()
 
     def _newest(self, release: str) -> dict[str, datetime | None]:

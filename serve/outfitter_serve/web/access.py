@@ -5,6 +5,7 @@ import ipaddress
 import os
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
+from hashlib import sha256
 from typing import Literal, get_args
 from urllib.parse import urlsplit
 
@@ -13,7 +14,8 @@ from starlette.exceptions import HTTPException
 
 from outfitter.errors import OutfitterError
 
-Role = Literal["read", "write", "admin"]
+Role = Literal["read", "write", "admin", "public"]
+SECRET_ROLES: tuple[Role, ...] = ("read", "write", "admin")
 SHORTEST_KEY = 16
 
 
@@ -38,6 +40,8 @@ class Keys:
             by_role[role] = tuple(key.strip() for key in os.environ.get(variable, "").split(",") if key.strip())
             if any(len(key) < SHORTEST_KEY for key in by_role[role]):
                 raise OutfitterError(f"Each key in {variable} needs at least {SHORTEST_KEY} characters")
+        if set(by_role["public"]) & {key for role in SECRET_ROLES for key in by_role[role]}:
+            raise OutfitterError("A key in OUTFITTER_PUBLIC_KEYS is for anyone to see, so it may be in no other list")
         return cls(by_role)
 
     @property
@@ -60,18 +64,26 @@ class Keys:
         }
 
 
-def needs(role: Role) -> Callable[[Request], Awaitable[None]]:
+def needs(role: Role, *others: Role) -> Callable[[Request], Awaitable[None]]:
     async def check(request: Request) -> None:
         roles = request.scope["roles"]
         if not roles:
             raise HTTPException(401, "Send an API key as `Authorization: Bearer KEY`", {"WWW-Authenticate": "Bearer"})
-        if not roles & {role, "admin"}:
+        if not roles & {role, *others, "admin"}:
             raise HTTPException(403, f"This needs a key for {role}")
 
     return check
 
 
-READ, WRITE, ADMIN = ([Depends(needs(role))] for role in get_args(Role))
+READ, WRITE, ADMIN = ([Depends(needs(role))] for role in SECRET_ROLES)
+READ_OR_PUBLIC, WRITE_OR_PUBLIC = ([Depends(needs(role, "public"))] for role in SECRET_ROLES[:2])
+
+
+def author(request: Request) -> str:
+    """Who is making a change: the key that they hold, after the name in any `From` header."""
+    key = request.headers.get("authorization", "").partition(" ")[2]
+    holder = f"key {sha256(key.encode()).hexdigest()[:8]}" if key else "this machine"
+    return f"{name[:100]} ({holder})" if (name := request.headers.get("from")) else holder
 
 
 def from_another_site(headers: Mapping[str, str]) -> bool:

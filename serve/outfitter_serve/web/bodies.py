@@ -7,9 +7,11 @@ from pydantic import BaseModel, Field, ValidationError
 from pydantic.json_schema import models_json_schema
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import File, create_form_parser
+from starlette.exceptions import HTTPException
 
 from outfitter.errors import OutfitterError
 from outfitter.names import MAX_K
+from outfitter.placements.definitions import Experiment, Placement
 from outfitter.schemas import (
     MAX_BATCH,
     MAX_CUSTOMERS,
@@ -24,10 +26,12 @@ from outfitter.schemas import (
     Shopper,
     StoredId,
 )
+from outfitter_serve.web.browsers import vouched_for
 from outfitter_serve.web.problems import first_faults
 from outfitter_serve.web.receiving import FORM, JSON, MAX_BODY_BYTES
 
 M = TypeVar("M", bound=BaseModel)
+MAX_PUBLIC_EVENTS, PUBLIC_TYPES = 20, ("view", "click", "add-to-cart")
 SCHEMAS = "#/components/schemas/"
 
 
@@ -42,6 +46,24 @@ class Ranking(Options, Shopper):
 
 class Events(Input):
     events: list[Event] = Field(fail_fast=True, min_length=1, max_length=MAX_BATCH)
+
+
+def public_events(body: bytes, customer: str | None) -> list[Event]:
+    """What a browser may say: that its own shopper has just looked at something."""
+    events = parsed(Events, body).events
+    if len(events) > MAX_PUBLIC_EVENTS:
+        raise OutfitterError(f"A public key sends at most {MAX_PUBLIC_EVENTS} events at a time")
+    for event in events:
+        if event.type not in PUBLIC_TYPES:
+            raise HTTPException(403, f"A public key sends only {', '.join(PUBLIC_TYPES)} events")
+    # Their ids are kept apart, or anyone could use up that of an order before the shop sends it.
+    now = {"timestamp": None, "quantity": 1, "price": None, "order_id": None}
+    return [
+        event.model_copy(
+            update=now | {"event_id": f"\0{event.event_id}", "customer_id": vouched_for(event.customer_id, customer)}
+        )
+        for event in events
+    ]
 
 
 class NamedEdit(ArticleEdit):
@@ -108,6 +130,8 @@ def schemas(article_id: str) -> dict[str, Any]:
         Events: {"events": [{"event_id": "api-example-1"} | shopper | view]},
         StockUpdate: {"articles": [{"article_id": article_id, **edit}]},
         ArticleEdit: edit,
+        Placement: {"kind": "best-sellers", "k": 8, "at_most": {"slot": 3}},
+        Experiment: {"placement": "api-example", "arms": {"a": {"share": 0.5}, "b": {"share": 0.5, "external": True}}},
         NewArticle: {"available": False, "prod_name": "Linen skirt", "slot": "bottom", "audience": "women"},
     }
     _, found = models_json_schema([(kind, "validation") for kind in examples], ref_template=SCHEMAS + "{model}")

@@ -15,7 +15,7 @@ from outfitter_serve.telemetry.logs import Logs
 from outfitter_serve.telemetry.metrics import ReplicaMetrics
 from outfitter_serve.web.access import Keys, Role, from_another_site
 from outfitter_serve.web.problems import problem
-from outfitter_serve.web.receiving import MAX_BODY_BYTES, TOO_LARGE
+from outfitter_serve.web.receiving import MAX_BODY_BYTES, too_large
 
 REQUEST_ID = re.compile(r"[\w.:-]{1,64}", re.ASCII)
 SAFETY_HEADERS = [(b"x-content-type-options", b"nosniff"), (b"x-frame-options", b"DENY")]
@@ -66,12 +66,12 @@ class Middleware:
     def _refusal(self, scope: Scope, headers: dict[str, str]) -> Response | None:
         if self.keys.required:
             scope["roles"] = self.keys.roles_of(headers.get("authorization", ""))
-        elif from_another_site(headers):
+        elif from_another_site(headers) and not scope["path"].startswith("/v1/pictures/"):
             return problem(403, "Without API keys, only this machine's own pages and programs are answered")
         else:
             scope["roles"] = set(get_args(Role))
         if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
-            return problem(413, TOO_LARGE)
+            return problem(413, too_large(MAX_BODY_BYTES))
         # FastAPI reads the whole query again for each name in it.
         if len({pair.partition(b"=")[0] for pair in scope["query_string"].split(b"&")}) > MAX_FIELDS:
             return problem(422, f"The query names over {MAX_FIELDS} options, most of them unknown")

@@ -15,8 +15,11 @@ SMALL_BODY_BYTES = 256 * 2**10
 MAX_HELD_BYTES = 256 * 2**20
 MAX_ARRIVING = 256
 DEADLINE_S = 60
-TOO_LARGE = f"A request's body may have at most {MAX_BODY_BYTES // 2**20} MiB"
 JSON, FORM = "application/json", "multipart/form-data"
+
+
+def too_large(limit: int) -> str:
+    return f"A request's body may have at most {limit / 2**20:g} MiB"
 
 
 class Receiver:
@@ -27,7 +30,7 @@ class Receiver:
         self.arriving: dict[asyncio.Timeout, None] = {}  # Oldest first.
 
     @asynccontextmanager
-    async def body(self, request: Request, media_type: str) -> AsyncIterator[bytes]:
+    async def body(self, request: Request, media_type: str, limit: int) -> AsyncIterator[bytes]:
         """It counts as held in memory until the block ends."""
         if request.headers.get("content-type", "").partition(";")[0].strip().lower() != media_type:
             raise HTTPException(415, f"Send the body as {media_type}")
@@ -38,8 +41,8 @@ class Receiver:
                     chunks.append(chunk)
                     size += len(chunk)
                     self.held_bytes += len(chunk)
-                    if size > MAX_BODY_BYTES:
-                        raise HTTPException(413, TOO_LARGE)
+                    if size > limit:
+                        raise HTTPException(413, too_large(limit))
                     if size > SMALL_BODY_BYTES and self.held_bytes > MAX_HELD_BYTES:
                         raise UnavailableError("Too many large bodies are waiting")
             chunks = [b"".join(chunks)]

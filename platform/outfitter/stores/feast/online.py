@@ -132,7 +132,8 @@ def _write_histories(store: OnlineStore, folder: Path, only: pl.DataFrame | None
 def _recent(home: Home, events: EventLog, customer_ids: Sequence[str]) -> pl.DataFrame:
     """A visitor whose entries went to a customer gets an empty row."""
     empty: dict[str, list[Entry]] = {name: [] for name in customer_ids if not erasure.is_erased(home, name)}
-    return packed_recent(empty | events.recent(empty))
+    links = {name: erasure.key_of(seen) for name in empty for seen in events.visitors_of([erasure.mark(name)])}
+    return packed_recent(empty | events.recent(empty), links)
 
 
 def _batches(rows: pl.LazyFrame) -> Iterable[pl.DataFrame]:

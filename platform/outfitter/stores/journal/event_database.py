@@ -1,28 +1,21 @@
-"""Events in SQLite, which only one machine may open."""
+"""Events in SQLite."""
 
-import sqlite3
-import threading
 import time
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Sequence
 from hashlib import blake2b
 from itertools import groupby
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
-from outfitter.files import storing
-from outfitter.stores.erasure import mark
+from outfitter.stores.erasure import key, key_of, mark
+from outfitter.stores.journal.database import Database
 from outfitter.stores.journal.interface import ENTRY_SCHEMA, VISITOR, Entry, EventRow
+from outfitter.stores.journal.outcomes import Outcomes
 from outfitter_models.data.history import DAY_S, KINDS, MAX_HISTORY, RETURN, VIEW
 
-BUSY_MS, SCRUB_BUSY_MS = 30_000, 50
 TREND_ENTRIES = 200_000
 SCHEMA = """
-PRAGMA journal_mode = WAL;
-PRAGMA synchronous = FULL;
-PRAGMA secure_delete = ON;
 -- The only place for a customer's id. SQLite leaves stray copies of the rows that it moves between pages, so these are
 -- only appended, or overwritten with as many zeros.
 CREATE TABLE IF NOT EXISTS ids (customer INTEGER PRIMARY KEY, id BLOB);
@@ -79,10 +72,10 @@ RECENT = " UNION ALL ".join(
 
 class EventDatabase:
     def __init__(self, path: Path) -> None:
-        self.lock = threading.RLock()
-        with storing("The journal"):
-            self.database = sqlite3.connect(path, BUSY_MS / 1000, check_same_thread=False)
-            self.database.executescript(SCHEMA)
+        self.file = Database(path)
+        self.file.create(SCHEMA)
+        self.database, self.changing, self._rows = self.file.connection, self.file.changing, self.file.rows
+        self.outcomes = Outcomes(self.file)
 
     def append(self, events: Sequence[EventRow]) -> int:
         with self.changing():
@@ -103,6 +96,11 @@ class EventDatabase:
         self.database.executemany(SEEN_NOW, ((number, None, clock) for number in visitors))
         browsed = {(numbers[event.customer_id], event.entry.kind) for event in new if event.entry.kind >= VIEW}
         self.database.executemany(DROP_OLDEST, browsed)
+        self.outcomes.queue(
+            action._replace(people=[*action.people, *map(key_of, self.visitors_of([mark(event.customer_id)]))])
+            for event in new
+            if (action := event.action)
+        )
         self.database.executemany("INSERT OR IGNORE INTO behind VALUES (?)", zip(numbers.values()))
         return len(new)
 
@@ -113,8 +111,14 @@ class EventDatabase:
         execute("DELETE FROM entries WHERE customer = ?", [visitor])
         execute(SEEN_NOW, [visitor, customer, clock])
 
-    def entries(self) -> pl.DataFrame:
-        rows = self._rows(f"SELECT CAST(id AS TEXT), {ENTRY} FROM entries JOIN ids USING (customer)")
+    def entries(self, customer_ids: Iterable[str] | None = None) -> pl.DataFrame:
+        query = f"SELECT CAST(id AS TEXT), {ENTRY} FROM entries JOIN ids USING (customer)"
+        if customer_ids is None:
+            rows = self._rows(query)
+        else:
+            rows = [
+                row for name in customer_ids for row in self._rows(f"{query} WHERE customer = {CUSTOMER}", _key(name))
+            ]
         return pl.DataFrame(rows, ENTRY_SCHEMA, orient="row")
 
     def recent(self, customer_ids: Iterable[str]) -> dict[str, list[Entry]]:
@@ -134,7 +138,7 @@ class EventDatabase:
         return dict(self._rows(PEOPLE, day))
 
     def visitors_of(self, marks: Collection[str]) -> list[str]:
-        query = f"SELECT id FROM visitors JOIN ids USING (customer) WHERE owner = {CUSTOMER}"
+        query = f"SELECT id FROM visitors JOIN ids USING (customer) WHERE owner = {CUSTOMER} ORDER BY active"
         return [name.decode() for text in marks for (name,) in self._rows(query, bytes.fromhex(text))]
 
     def idle_visitors(self, since: float, limit: int) -> list[str]:
@@ -156,7 +160,7 @@ class EventDatabase:
 
     def settle(self, customer_ids: Sequence[str]) -> None:
         # Losing this to a crash only repeats a write, so it need not wait for the disk.
-        with self._setting("synchronous", "NORMAL", "FULL"), self.changing():
+        with self.changing(durably=False):
             self.database.executemany(f"DELETE FROM behind WHERE customer = {CUSTOMER}", zip(map(_key, customer_ids)))
 
     def forget(self, marks: Collection[str]) -> None:
@@ -167,13 +171,15 @@ class EventDatabase:
                 self.database.executemany(f"DELETE FROM {table} WHERE customer = {CUSTOMER}", keys)
             self.database.executemany("DELETE FROM customers WHERE mark = ?", keys)
 
+    def forget_outcomes(self, marks: Collection[str]) -> None:
+        with self.changing():
+            self.outcomes.forget([key(text) for text in (*marks, *map(mark, self.visitors_of(marks)))])
+
     def scrub(self) -> bool:
-        # Old pages live on in the write-ahead log until it is emptied. Events wait while that waits for readers.
-        with self._setting("busy_timeout", SCRUB_BUSY_MS, BUSY_MS), storing("The journal"):
-            return not self._rows("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]
+        return self.file.scrub()
 
     def finished_erasures(self) -> set[str]:
-        return {key.hex() for (key,) in self._rows("SELECT mark FROM finished_erasures")}
+        return {stored.hex() for (stored,) in self._rows("SELECT mark FROM finished_erasures")}
 
     def finish_erasures(self, marks: Collection[str]) -> None:
         with self.changing():
@@ -184,30 +190,11 @@ class EventDatabase:
     def close(self) -> None:
         self.database.close()
 
-    @contextmanager
-    def changing(self) -> Iterator[None]:
-        with self.lock, storing("The change"), self.database:
-            self.database.execute("BEGIN IMMEDIATE")
-            yield
-
-    @contextmanager
-    def _setting(self, pragma: str, during: object, after: object) -> Iterator[None]:
-        with self.lock:
-            self.database.execute(f"PRAGMA {pragma} = {during}")
-            try:
-                yield
-            finally:
-                self.database.execute(f"PRAGMA {pragma} = {after}")
-
-    def _rows(self, query: str, *arguments: object) -> list[Any]:
-        with self.lock:
-            return self.database.execute(query, arguments).fetchall()
-
     def _number(self, customer_id: str) -> int:
-        key, execute = _key(customer_id), self.database.execute
-        if (number := execute(f"SELECT {CUSTOMER}", [key]).fetchone()[0]) is None:
+        stored, execute = _key(customer_id), self.database.execute
+        if (number := execute(f"SELECT {CUSTOMER}", [stored]).fetchone()[0]) is None:
             number = execute("INSERT INTO ids (id) VALUES (?)", [customer_id.encode()]).lastrowid
-            execute("INSERT INTO customers VALUES (?, ?)", [key, number])
+            execute("INSERT INTO customers VALUES (?, ?)", [stored, number])
         return int(number)
 
 

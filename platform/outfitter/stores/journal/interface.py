@@ -5,6 +5,8 @@ from typing import Any, NamedTuple, Protocol
 
 import polars as pl
 
+from outfitter.stores.journal.outcomes import Action, Outcomes
+
 # No customer's id may hold this character.
 VISITOR = "\x00"
 ENTRY_SCHEMA = pl.Schema(
@@ -40,6 +42,7 @@ class EventRow(NamedTuple):
     customer_id: str
     entry: Entry
     visitor: str | None = None
+    action: Action | None = None
 
 
 def visitor_key(visitor_id: str) -> str:
@@ -88,6 +91,8 @@ class EditLog(Protocol):
 class EventLog(Protocol):
     """Events, summed into entries. A change is whole or raises `StorageError`. A mark is `erasure.mark` of an id."""
 
+    outcomes: Outcomes
+
     def append(self, events: Sequence[EventRow]) -> int:
         """Returns, once they are on disk, how many were new. Their customers become pending.
 
@@ -95,8 +100,8 @@ class EventLog(Protocol):
         with another. Of each kind of browsing, only what a request would read is kept.
         """
 
-    def entries(self) -> pl.DataFrame:
-        """All of them, in ENTRY_SCHEMA."""
+    def entries(self, customer_ids: Iterable[str] | None = None) -> pl.DataFrame:
+        """Everyone's, or these customers', in ENTRY_SCHEMA."""
 
     def recent(self, customer_ids: Iterable[str]) -> dict[str, list[Entry]]:
         """The latest entries of each kind, of those of the customers who have any."""
@@ -111,7 +116,7 @@ class EventLog(Protocol):
         """By article, how many people chose or viewed it from `day` on, within a day of the latest event."""
 
     def visitors_of(self, marks: Collection[str]) -> list[str]:
-        """The visitors who were last seen with these customers."""
+        """The visitors who were last seen with these customers, the latest last."""
 
     def idle_visitors(self, since: float, limit: int) -> list[str]:
         """Those with no event received since this time."""
@@ -126,6 +131,9 @@ class EventLog(Protocol):
 
     def forget(self, marks: Collection[str]) -> None:
         """Delete the customers' or visitors' entries and ids."""
+
+    def forget_outcomes(self, marks: Collection[str]) -> None:
+        """Delete what placements showed the customers and their visitors, and what came of it."""
 
     def scrub(self) -> bool:
         """Clear what was forgotten from the log's own files. False if that has to wait for a reader."""

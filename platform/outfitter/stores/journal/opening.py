@@ -12,6 +12,14 @@ def open_edits(home: Home) -> EditLog:
     return EditFile(home.edits)
 
 
+def open_definitions(home: Home) -> EditLog:
+    """Of placements and experiments."""
+    upgrade.upgrade_home(home)
+    if not home.definitions.exists():
+        home.definitions.touch()
+    return EditFile(home.definitions)
+
+
 def open_events(home: Home) -> EventLog:
     upgrade.upgrade_home(home)
     upgrade.upgrade_events(events := EventDatabase(home.journal))

@@ -1,0 +1,1 @@
+"""Saved lists with their rules, experiments on them, and what those earned."""

@@ -1,0 +1,122 @@
+"""A placement's rules, for every kind of list: which articles it allows, and which may stand in one list."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from outfitter.catalogue.filters import HIDDEN
+from outfitter.catalogue.live import LiveCatalogue
+from outfitter.errors import OutfitterError
+from outfitter.placements.definitions import Placement
+from outfitter.shop.table import attribute_name
+from outfitter_models.arrays import Array
+
+# Prices are 32-bit, and one at exactly the ratio is within it.
+ROUNDING = 1 + 1e-6
+
+
+def workable(placement: Placement, live: LiveCatalogue) -> tuple[Placement, list[str]]:
+    """The placement without the rules that this catalogue cannot meet, and what is wrong with each of those."""
+
+    def filters(*texts: str) -> None:
+        for text in texts:
+            live.matcher.mask(text.removeprefix("-"))
+
+    def attribute(name: str) -> None:
+        if attribute_name(name) not in live.articles or attribute_name(name) in HIDDEN:
+            known = ", ".join(column for column in live.articles.columns if column not in HIDDEN)
+            raise OutfitterError(f"There is no attribute {name[:60]!r}. The attributes are {known}.")
+
+    checks: dict[str, Callable[[Any], object]] = {
+        **dict.fromkeys(("filter", "bury"), filters),
+        **dict.fromkeys(("at_most", "same", "different"), attribute),
+        "attributes": lambda name: None if name == "sizes" else attribute(name),
+        "boost": lambda text: live.matcher.boosts([text]),
+        "size": lambda label: live.stock.in_sizes(live.available, [label]),
+        "never_together": lambda pair: filters(*pair),
+        "when": lambda condition: filters(condition.article, *condition.filter),
+        "pins": lambda pin: live.view.row(pin.article_id),
+    }
+    faults, mended = [], dict[str, Any]()
+    for field, check in checks.items():
+        for rule in (given := getattr(placement, field)):
+            try:
+                check(rule)
+            except OutfitterError as error:
+                faults.append(f"{field}: {error}")
+                kept = [other for other in mended.get(field, given) if other != rule]
+                mended[field] = {name: given[name] for name in kept} if isinstance(given, dict) else kept
+    return placement.model_copy(update=mended) if mended else placement, faults
+
+
+def beside(placement: Placement, live: LiveCatalogue, article: int | None) -> Array:
+    """What is available, and meets the conditions on the page's article. One whose value is unknown sets none."""
+    allowed = live.available
+    if article is None:
+        return allowed
+    for names, wanted in ((placement.same, True), (placement.different, False)):
+        for name in map(attribute_name, names):
+            if (value := live.articles[name][article]) is not None:
+                allowed = allowed & (live.matcher.equal_to(name, value) == wanted)
+    if placement.price_ratio and (price := live.articles["price"][article]):
+        (least, most), prices = placement.price_ratio, live.articles["price"].to_numpy()
+        allowed = allowed & (prices * ROUNDING >= least * price) & (prices <= most * price * ROUNDING)
+    for condition in placement.when:
+        if live.matcher.passing([condition.article])[article]:
+            allowed = allowed & live.matcher.passing(condition.filter)
+    return allowed
+
+
+def buried(placement: Placement, live: LiveCatalogue) -> Array | None:
+    return np.logical_or.reduce([live.matcher.passing([text]) for text in placement.bury]) if placement.bury else None
+
+
+class Company:
+    """The articles of one list so far, and the rules on which others may join them."""
+
+    def __init__(self, placement: Placement, live: LiveCatalogue) -> None:
+        self.live, self.rows = live, list[int]()
+        self.limits = {attribute_name(name): most for name, most in placement.at_most.items()}
+        self.counts = Counter[tuple[str, Any]]()
+        pairs = [[live.matcher.passing([text]) for text in pair] for pair in placement.never_together]
+        # Each pair both ways round, until an article that matches its first side closes the second.
+        self.open = [(first, second) for pair in pairs for first, second in (pair, pair[::-1])]
+        self.closed: list[Array] = []
+
+    @property
+    def is_strict(self) -> bool:
+        return bool(self.limits or self.open or self.closed)
+
+    def admitting(self, rows: Sequence[int], room: int) -> Iterable[str | None]:
+        """Add those that fit, in order, while there is room. For each, None or else the rule that kept it out."""
+        columns = [(name, self.live.articles[name][rows].to_list()) for name in self.limits] if rows else []
+        for place, row in enumerate(rows):
+            if room <= 0:
+                return
+            values = [(name, column[place]) for name, column in columns if column[place] is not None]
+            if row in self.rows:
+                yield "repeat"
+            elif full := next((name for name, value in values if self.counts[name, value] >= self.limits[name]), None):
+                yield f"at_most {full}"
+            elif any(mask[row] for mask in self.closed):
+                yield "never_together"
+            else:
+                room -= 1
+                self.rows.append(row)
+                self.counts.update(values)
+                self.closed += [second for first, second in self.open if first[row]]
+                self.open = [(first, second) for first, second in self.open if not first[row]]
+                yield None
+
+    def may_join(self, allowed: Array) -> Array:
+        """Those of `allowed` that no rule keeps out now."""
+        allowed = allowed.copy()
+        allowed[self.rows] = False
+        for (name, value), count in self.counts.items():
+            if count >= self.limits[name]:
+                allowed &= ~self.live.matcher.equal_to(name, value)
+        for mask in self.closed:
+            allowed &= ~mask
+        return allowed
