@@ -50,7 +50,8 @@ def ten_rules(bench):
     home = Home(shutil.copytree(bench.home.root, bench.home.root.with_name("sums"), symlinks=True))
     with closing(open_events(home)) as events, events.changing():
         events.database.execute(
-            f"""WITH RECURSIVE shoppers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM shoppers WHERE n < {LISTS // LISTS_EACH})
+            f"""WITH RECURSIVE shoppers(n) AS
+            (SELECT 1 UNION ALL SELECT n + 1 FROM shoppers WHERE n < {LISTS // LISTS_EACH})
             INSERT INTO assigned SELECT 'split/0', char(97 + n % 2), n, n, 0, 0, {LISTS_EACH}, n % 7 = 0, 0, n % 31 = 0,
             (n % 31 = 0) * (20 + n % 83) FROM shoppers"""
         )
