@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from browsers import chromium
 from outfitter import Recommender
 from outfitter.encoding.embeddings import embed
 from outfitter.errors import OutfitterError
@@ -226,3 +227,11 @@ def test_the_evaluation_reports_every_method_in_one_file(built, tmp_path):
     page = report.read_text()
     assert "This shop is synthetic" in page
     assert page.count('src="') == page.count('src="data:image/') > 100
+    assert "A build would serve the learned ranker." in page
+    with chromium() as browser:
+        phone = browser.new_page(viewport={"width": 390, "height": 800})
+        phone.goto(report.as_uri())
+        assert phone.locator(".finding").first.inner_text().startswith("Better. Predicting next purchases: ")
+        phone.get_by_text("Each method's tops").click()
+        assert phone.locator(".query .cards img").first.bounding_box()["width"] > 100
+        assert phone.evaluate("document.documentElement.scrollWidth") == 390

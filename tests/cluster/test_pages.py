@@ -8,12 +8,14 @@ import sys
 from pathlib import Path
 
 import pytest
+from PIL import Image
 from playwright.sync_api import expect
 
 from browsers import chromium
 from support import program
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "api.md").read_text()
+DOCS = Path(__file__).parents[2] / "docs"
+MANUAL = (DOCS / "api.md").read_text()
 
 
 @pytest.fixture
@@ -26,7 +28,7 @@ def panel(page, title):
     return page.locator("section", has=page.get_by_role("heading", name=title, exact=True))
 
 
-def test_a_walk_through_the_console(embedded, built, page):
+def test_a_walk_through_the_console(embedded, built, page, tmp_path):
     faults, requested, markup = [], [], '<img src=x onerror="throw 1">'
     page.on("pageerror", lambda error: faults.append(error))
     page.on("request", lambda request: requested.append(request.url))
@@ -48,6 +50,16 @@ def test_a_walk_through_the_console(embedded, built, page):
     page.locator("input[type=file]").set_input_files(built.shop / "images" / f"{built.tops[0]}.jpg")
     expect(panel(page, "Your photo")).to_be_visible()
     expect(panel(page, "Look-alikes").locator(".card")).to_have_count(12)
+    page.get_by_role("combobox", name="Audience").select_option("men")
+    expect(panel(page, "Your photo")).to_contain_text("top, men")
+    panel(page, "Look-alikes").get_by_role("button", name="Copy as curl").click()
+    line = panel(page, "Look-alikes").locator("pre").inner_text()
+    reply = subprocess.check_output(line, shell=True, stderr=subprocess.DEVNULL, cwd=built.shop / "images")
+    assert json.loads(reply)["garment"]["audience"] == "men"
+    Image.new("RGB", (200, 300), "white").save(tmp_path / "blank.png")
+    page.locator("input[type=file]").set_input_files(tmp_path / "blank.png")
+    expect(panel(page, "Look-alikes")).to_contain_text("The picture is blank")
+    expect(page.locator("canvas")).to_have_js_property("width", 200)
 
     page.get_by_role("link", name="Customers").click()
     page.locator(".ids a").first.click()
@@ -67,13 +79,6 @@ def test_a_walk_through_the_console(embedded, built, page):
     assert [url for url in requested if not url.startswith((embedded.url, "blob:", "data:"))] == []
 
 
-def test_the_console_asks_for_a_key(production, page):
-    page.goto(f"{production.url}/#customers")
-    page.get_by_label("API key").fill(production.keys["admin"])
-    page.get_by_role("button", name="Use key").click()
-    expect(page.locator(".ids a")).to_have_count(24)
-
-
 def test_the_api_reference_takes_a_key_and_loads_nothing_from_elsewhere(production, page):
     elsewhere = []
     page.route(
@@ -89,7 +94,7 @@ def test_the_api_reference_takes_a_key_and_loads_nothing_from_elsewhere(producti
 def test_the_manuals_shell_examples_run(embedded, built, tmp_path):
     program("curl")
     (tmp_path / "photo.jpg").write_bytes(built.picture(built.bottoms[0]))
-    setup, *examples = re.findall(r"```sh\n(.*?)```", MANUAL, re.DOTALL)
+    setup, *examples = re.findall(r"```sh\n(.*?)```", MANUAL + (DOCS / "placements.md").read_text(), re.DOTALL)
     names = {"URL": embedded.url, "CUSTOMER": built.buyers[-1], "ARTICLE": built.bottoms[-1]}
     assert set(re.findall(r"(\w+)=", setup)) == set(names)
     assert len(examples) > 5

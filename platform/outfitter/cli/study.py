@@ -1,5 +1,6 @@
 """The command for the stylist study."""
 
+import json
 from importlib import import_module
 from pathlib import Path
 from typing import Annotated
@@ -8,7 +9,6 @@ import typer
 from typer import Option
 
 from outfitter.cli.options import DEFAULT_HOME, AsJson, HomePath, Port, example, open_home
-from outfitter.cli.output import print_facts
 
 # Named rather than imported: the server is built on this package, never the other way round.
 STUDY = "outfitter_serve.study"
@@ -27,9 +27,11 @@ def study(
 ) -> None:
     """Have stylists judge each method's complements, blind."""
     from outfitter.evaluation.study.answers import Study
+    from outfitter.evaluation.tables import study_table
 
     if report:
-        print_facts(Study(open_home(home)).report(), as_json)
+        found = Study(open_home(home)).report()
+        typer.echo(json.dumps(found) if as_json else study_table(found))
     elif ratings:
         typer.echo(f"Wrote {Study(open_home(home)).write_ratings(ratings):,} ratings to {ratings}")
     else:

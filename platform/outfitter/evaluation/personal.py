@@ -109,6 +109,7 @@ class PersonalEvaluation:
         rivals = [name for name in methods if name not in ("outfitter", UNVARIED)]
         return {
             "customers": count,
+            "sizes": {name: int(np.isfinite(scores.values("outfitter", name)).sum()) for name in GROUPS},
             "methods": methods,
             "against": {measure: scores.comparisons(measure, rivals) for measure in ("map", *GROUPS)},
             "sources": {name: scores.means(f"source {name}") for name in (*SOURCE_NAMES, "all")},

@@ -16,6 +16,7 @@ from outfitter.evaluation import plots
 from outfitter.evaluation.complements import Showcase
 from outfitter.evaluation.personal import PersonalEvaluation
 from outfitter.evaluation.tables import tables
+from outfitter.evaluation.wording import findings, served
 from outfitter.recommend.browse import thumbnail
 from outfitter.shop import Shop
 from outfitter_models.content.density import DENSITIES, density_bins
@@ -36,13 +37,13 @@ def render(
 ) -> str:
     charts, clusters = list[Figure](), Rows()
     if results["personal"]:
-        charts += [plots.precision(results["personal"]["methods"], personal.scores.values("outfitter", "map"))]
-        charts += [plots.sales_over_time(shop, periods), plots.who_buys_what(shop)]
+        charts += plots.precision(results["personal"]["methods"], personal.scores.values("outfitter", "map"))
+        charts += [plots.sales_over_time(shop, periods), *plots.who_buys_what(shop)]
     if results["importance"]:
         charts.append(plots.importance(results["importance"]))
     if personal.vectors and "clusters" in results["personal"]["methods"]:
         found, pictures = personal.vectors.clusters, personal.vectors.pictures
-        charts.append(plots.cluster_curves(found))
+        charts += plots.cluster_curves(found)
         labels, random = found.assign(pictures), np.random.default_rng(0)
         for label in range(min(CLUSTERS_SHOWN, len(found.centres))):
             members = random.permutation(np.flatnonzero(labels == label))
@@ -52,7 +53,9 @@ def render(
     return page.render(
         results=results,
         tables=list(tables(results)),
-        charts=[_chart(figure) for figure in charts],
+        findings=list(findings(results)),
+        served=served(results),
+        charts=[(figure.get_suptitle(), _chart(figure)) for figure in charts],
         clusters=clusters,
         customers=[{title: _cards(shop, rows) for title, rows in sample.items()} for sample in personal.samples],
         galleries=list(_galleries(shop, showcase)) if showcase else [],
@@ -102,7 +105,7 @@ def _cards(shop: Shop, rows: Iterable[int]) -> list[dict[str, str]]:
 
 
 def _chart(figure: Figure) -> str:
-    figure.savefig(content := io.BytesIO(), format="png", dpi=100)
+    figure.savefig(content := io.BytesIO(), format="png", dpi=160)
     return _inline(content.getvalue(), "png")
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from outfitter.evaluation.personal import GROUPS
+from outfitter.evaluation.wording import MEANINGS, findings, outcome_of, served
 
 PERSONAL_COLUMNS = ("map", "recall", "ndcg", "coverage", "novelty", "diversity", "monotony")
 
@@ -13,6 +14,16 @@ class Table(NamedTuple):
     header: list[str]
     rows: list[list[str]]
 
+    def terms(self) -> dict[str, str]:
+        """What the measures and methods in it mean. A source may share a method's name, and is not one."""
+        names = [] if self.header[0] == "source" else [cell for row in self.rows for cell in row[:2]]
+        return {term: MEANINGS[term] for term in (*self.header, *names) if term in MEANINGS}
+
+    def text(self) -> str:
+        widths = [max(map(len, column)) for column in zip(self.header, *self.rows, strict=True)]
+        lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in (self.header, *self.rows))
+        return "\n".join([self.title, *lines])
+
 
 def tables(results: Mapping[str, Any]) -> Iterator[Table]:
     if personal := results["personal"]:
@@ -20,7 +31,8 @@ def tables(results: Mapping[str, Any]) -> Iterator[Table]:
         yield _table(
             f"Personal recommendations at 12, for {personal['customers']:,} buyers", "method", methods, PERSONAL_COLUMNS
         )
-        yield _table("MAP@12 by group", "method", methods, GROUPS)
+        groups = _table("MAP@12 by group", "method", methods, GROUPS)
+        yield groups._replace(rows=[*groups.rows, ["buyers", *(f"{personal['sizes'][name]:,}" for name in GROUPS)]])
         yield _comparisons("MAP@12 against the strongest baselines", personal["against"])
         yield _table("Candidate sources", "source", personal["sources"], ("candidates", "recall", "map_without"))
     for part, title in (("next_step", "The next step of a visit"), ("last_purchase", "Each customer's last purchase")):
@@ -49,12 +61,29 @@ def tables(results: Mapping[str, Any]) -> Iterator[Table]:
 
 
 def summary(results: Mapping[str, Any]) -> str:
-    blocks = ["The shop is synthetic."] if results["synthetic"] else []
-    for table in tables(results):
-        widths = [max(map(len, column)) for column in zip(table.header, *table.rows, strict=True)]
-        lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in (table.header, *table.rows))
-        blocks.append("\n".join([table.title, *lines]))
-    return "\n\n".join(blocks)
+    """The verdict comes last, where a terminal leaves it in view."""
+    verdict = [*["The shop is synthetic."] * results["synthetic"], *(found.sentence for found in findings(results))]
+    return "\n\n".join([*(table.text() for table in tables(results)), "\n".join([*verdict, served(results)])])
+
+
+def study_table(report: Mapping[str, Any]) -> str:
+    rows = [
+        [
+            method,
+            part,
+            f"{one['mean']:.0f}%",
+            f"{one['low']:.0f}% to {one['high']:.0f}%",
+            f"{one['bottoms']:,}",
+            f"{one['tops']:,}",
+        ]
+        for method, parts in report.items()
+        if isinstance(parts, Mapping)
+        for part, one in parts.items()
+    ]
+    title = "Tops accepted, where 100% is as often as the same rater accepts those that were really worn"
+    counts = (f"{name.capitalize()}: {count}" for name, count in report.items() if isinstance(count, int))
+    header = ["method", "style of bottom", "accepted", "95% interval", "bottoms", "tops judged"]
+    return "\n".join([*counts, "", Table(title, header, rows).text()])
 
 
 def _table(title: str, first: str, rows: Mapping[str, Mapping[str, Any]], columns: tuple[str, ...]) -> Table:
@@ -65,8 +94,9 @@ def _table(title: str, first: str, rows: Mapping[str, Mapping[str, Any]], column
 def _comparisons(title: str, against: Mapping[str, list[dict[str, Any]]]) -> Table:
     rows = [
         [
-            measure,
+            measure.replace("_", " "),
             found["rival"],
+            outcome_of(found),
             _number(found["ratio"]),
             f"{found['difference']:+.4f}",
             "{:+.4f} to {:+.4f}".format(*found["interval"]),
@@ -74,7 +104,7 @@ def _comparisons(title: str, against: Mapping[str, list[dict[str, Any]]]) -> Tab
         for measure, comparisons in against.items()
         for found in comparisons
     ]
-    return Table(title, ["measure", "against", "ratio", "difference", "paired 95% interval"], rows)
+    return Table(title, ["measure", "against", "outfitter is", "ratio", "difference", "paired 95% interval"], rows)
 
 
 def _number(value: float | None) -> str:

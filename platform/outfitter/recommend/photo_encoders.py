@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageStat
 
 from outfitter.catalogue.release_view import ReleaseView
 from outfitter.encoding.jobs import load_head, load_text_encoder
@@ -24,6 +24,8 @@ from outfitter_models.vision.parser import Garment, Parser, at_most_photo_size, 
 from outfitter_models.vision.pictures import MAX_PIXELS, PictureError, open_picture
 
 VOTERS = 9
+# Of 255. White on a white backdrop still has shadows.
+BLANK_BELOW = 1.0
 
 
 def read_upload(content: bytes, at_least: int = MAX_PIXELS) -> Image.Image:
@@ -72,6 +74,8 @@ class PhotoEncoders:
         if not model.space.picture.axes.any():
             raise OutfitterError("This shop has no pictures to compare a photo with")
         photo = at_most_photo_size(original)
+        if max(ImageStat.Stat(photo).stddev) < BLANK_BELOW:
+            raise OutfitterError("The picture is blank")
         with self.lock, loading("of the parser"):
             parser = self._parser(model.settings.encoders)
         worn = list(garments_in(photo, parser.masks([photo])[0]))

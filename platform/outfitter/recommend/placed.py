@@ -10,6 +10,7 @@ from outfitter.placements.definitions import Placement
 from outfitter.placements.saved import Saved
 from outfitter.recommend.placing import Placing
 from outfitter.recommend.profiles import Asked
+from outfitter.recommend.replies import describe, new_request_id
 from outfitter.schemas import Page, PlacedReply, Shopper
 from outfitter.stores import erasure
 from outfitter.stores.journal.interface import visitor_key
@@ -60,6 +61,18 @@ class Placements:
         article_ids = None if reply.external else [item.article_id for item in reply.every_item()]
         run = running.run if running and label else None
         shop.services.measures.show([Shown(request_id, time.time(), name, shopper, customer, run, label, article_ids)])
+        return reply
+
+    def preview(self, placement: Placement, page: Page) -> PlacedReply:
+        """What a placement would show if it were saved, with every attribute. It does not count as shown."""
+        shop, live = self.shop, self.shop.catalogues.servable(placement.release)
+        if faults := rules.workable(placement, live)[1]:
+            raise OutfitterError(faults[0])
+        who = Shopper.model_construct(customer_id=page.customer_id, visitor_id=page.visitor_id, history=[])
+        profile, answered = shop.profiles.of_shoppers(live.view, [who])
+        reply = PlacedReply([], release=live.release.name, request_id=new_request_id())
+        fill(reply, shop, live, placement, page, profile.asked(live, page.size or placement.size, answered))
+        describe(live, reply.every_item())
         return reply
 
     def workable(self, name: str, live: LiveCatalogue) -> tuple[Placement, list[str]]:

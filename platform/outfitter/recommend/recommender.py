@@ -44,6 +44,7 @@ from outfitter.schemas import (
     Shopper,
     checked,
 )
+from outfitter.shop import day_of
 from outfitter_models.arrays import Array, best
 from outfitter_models.complements import baskets
 from outfitter_models.complements.outfits import Budget, Wishes
@@ -242,7 +243,10 @@ class Recommender:
             )
             for entry in customer.histories.entries[::-1]
         ]
-        return reply_of(live, items, True, degraded)
+        reply = reply_of(live, items, True, degraded)
+        for item, day in zip(items, customer.histories.entries["day"][::-1].tolist(), strict=True):
+            item.attributes = (item.attributes or {}) | {"done_on": str(day_of(day))}
+        return reply
 
     def degraded(self) -> list[str]:
         """The stores that are not answering now."""

@@ -8,6 +8,7 @@ from outfitter.errors import OutfitterError
 from outfitter.home import Home
 from outfitter.recommend import browse
 from outfitter.releases.release import Manifest
+from outfitter.schemas import checked
 
 
 def prepare(home: Home) -> None:
@@ -26,7 +27,7 @@ def prepare(home: Home) -> None:
 
 def requests_to_try(home: Home, url: str) -> str:
     customer = browse.customers(home, "")[-1]
-    bottom = browse.articles(CatalogueCache(home).get(), "", "bottom").items[0].article_id
+    bottom = browse.articles(CatalogueCache(home).get(), checked(browse.Search, {"slot": "bottom"})).items[0].article_id
     view = {"event_id": "demo-1", "type": "view", "visitor_id": "me", "article_id": bottom}
     return f"""
 Serving a synthetic shop. The console is at {url}/ and the API reference at {url}/docs. Try:

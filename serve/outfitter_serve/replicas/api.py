@@ -17,7 +17,7 @@ from outfitter.schemas import ArticleEdit, Event
 from outfitter_serve.calls.batching import Batcher
 from outfitter_serve.calls.clients import ActivityClient, AudienceClient, MeasureClient, PhotoClient, SearchClient
 from outfitter_serve.calls.remote import PROBE_TIMEOUT_S, Connection, MustWaitError, Remote, Transport
-from outfitter_serve.replicas.handlers import Changes, Lists
+from outfitter_serve.replicas.handlers import Changes, Lists, Operations
 from outfitter_serve.replicas.queues import Queues
 from outfitter_serve.telemetry.logs import Logs
 from outfitter_serve.telemetry.metrics import ReplicaMetrics
@@ -48,7 +48,7 @@ class ApiReplica:
             lambda edits: self.changes.call(Changes.edit_each, edits)
         )
         self.public_events = Batcher[list[Event], None](lambda events: self.changes.call(Changes.record_each, events))
-        self.editor = Remote(self.writer, Editor)
+        self.editor, self.operations = Remote(self.writer, Editor), Remote(self.writer, Operations)
         reporting = Remote(self.writer, Monitor, PROBE_TIMEOUT_S, timed=False)
         self.catching_up = asyncio.Lock()
         self.upkeep = (

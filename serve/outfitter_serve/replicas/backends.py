@@ -17,7 +17,7 @@ from outfitter.recommend.shelves import Activity
 from outfitter.recommend.writer import Writer
 from outfitter_serve.calls.clients import PhotoClient, SearchClient
 from outfitter_serve.calls.remote import Connection, Host, Transport
-from outfitter_serve.replicas.handlers import Changes, Lists
+from outfitter_serve.replicas.handlers import Changes, Lists, Operations
 from outfitter_serve.telemetry.logs import prune_logs
 from outfitter_serve.telemetry.monitor import Monitor
 from outfitter_serve.upkeep import UPKEEP_EVERY_S, repeat_on_thread
@@ -55,7 +55,7 @@ class WriterReplica(Host):
         measures = Measures(home, delay_s=3 * UPKEEP_EVERY_S)
         self.monitor = Monitor(self.writer, measures)
         readers = Audiences(catalogues), Activity(home), measures, self.monitor
-        super().__init__(Changes(self.writer), self.writer.editor, *readers, threads=2)
+        super().__init__(Changes(self.writer), self.writer.editor, Operations(home), *readers, threads=2)
         self.upkeep = repeat_on_thread(self._keep_up), repeat_on_thread(measures.keep_up)
 
     def _keep_up(self) -> None:

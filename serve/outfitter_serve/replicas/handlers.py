@@ -3,6 +3,9 @@
 from collections.abc import Callable, Iterable, Sequence
 
 from outfitter.errors import OutfitterError
+from outfitter.home import Home
+from outfitter.lifecycle import promotion
+from outfitter.recommend import browse
 from outfitter.recommend.recommender import Recommender
 from outfitter.recommend.writer import Writer
 from outfitter.schemas import ArticleEdit, Basket, Event, NewArticle, PhotoOptions, PhotoReply, Receipt, Reply
@@ -75,3 +78,19 @@ def merged(edits: Iterable[NamedEdit]) -> dict[str, NamedEdit]:
         for field in edit.model_fields_set:
             setattr(first, field, getattr(first if field == "attributes" else edit, field))
     return by_article
+
+
+class Operations:
+    """What the console asks of the journal's node."""
+
+    def __init__(self, home: Home) -> None:
+        self.home = home
+
+    def customers(self, prefix: str) -> list[str]:
+        return browse.customers(self.home, prefix)
+
+    def promote(self, release: str) -> str:
+        return promotion.promote(self.home, release)
+
+    def rollback(self) -> str:
+        return promotion.rollback(self.home)

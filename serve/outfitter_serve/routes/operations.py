@@ -2,27 +2,24 @@
 
 import asyncio
 from importlib import resources
+from importlib.resources.abc import Traversable
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
 
 from outfitter.errors import UnavailableError
-from outfitter.names import Slot
 from outfitter.recommend import browse
 from outfitter.releases.listing import ReleaseInfo, releases
 from outfitter.schemas import Reply
 from outfitter_serve.replicas.api import replica
+from outfitter_serve.replicas.handlers import Operations
 from outfitter_serve.routes.replies import send
 from outfitter_serve.telemetry.monitor import Monitor
 from outfitter_serve.web.access import ADMIN, READ
 from outfitter_serve.web.paths import ARTICLE, CUSTOMER, PathId
 
-CONSOLE_FILES = {
-    "": ("index.html", "text/html"),
-    "console.js": ("console.js", "text/javascript"),
-    "console.css": ("console.css", "text/css"),
-    "outfitter.js": ("outfitter.js", "text/javascript"),
-}
+CONSOLE = resources.files("outfitter_serve") / "console"
+MEDIA_TYPES = {"js": "text/javascript", "css": "text/css", "html": "text/html"}
 CONSOLE_POLICY = {"Content-Security-Policy": "default-src 'self'; img-src 'self' blob: data:; base-uri 'none'"}
 Search = Annotated[str, Query(max_length=200)]
 
@@ -65,11 +62,24 @@ async def list_releases(request: Request) -> Response:
     return send(request, await own.queues.lookups.on_thread(releases, own.recommender.home))
 
 
+@router.post("/v1/releases/{release}/promote", dependencies=ADMIN, response_model=dict[str, str])
+async def promote(request: Request, release: str) -> Response:
+    async with (own := replica(request)).queues.definitions.turn():
+        return send(request, {"live": await own.operations.call(Operations.promote, release)})
+
+
+@router.post("/v1/releases/rollback", dependencies=ADMIN, response_model=dict[str, str])
+async def rollback(request: Request) -> Response:
+    """Put the release that was live before this one back."""
+    async with (own := replica(request)).queues.definitions.turn():
+        return send(request, {"live": await own.operations.call(Operations.rollback)})
+
+
 @router.get("/v1/customers", dependencies=ADMIN, response_model=list[str])
 async def find_customers(request: Request, q: Search = "") -> Response:
     """Ids that start with `q`, of customers who have a history."""
-    own = replica(request)
-    return send(request, await own.queues.lookups.on_thread(browse.customers, own.recommender.home, q))
+    async with (own := replica(request)).queues.lookups.turn():
+        return send(request, await own.operations.call(Operations.customers, q))
 
 
 @router.get(f"{CUSTOMER}/history", dependencies=ADMIN, response_model=Reply)
@@ -79,12 +89,20 @@ async def history(request: Request, customer_id: PathId) -> Response:
     return send(request, await own.answer(own.recommender.history, customer_id))
 
 
-@router.get("/v1/articles", dependencies=READ, response_model=Reply)
-async def find_articles(request: Request, q: Search = "", slot: Slot | None = None) -> Response:
-    """Articles whose id or name holds `q`, best sellers first."""
+@router.get("/v1/articles", dependencies=READ, response_model=browse.Found)
+async def find_articles(request: Request, search: Annotated[browse.Search, Query()]) -> Response:
+    """A page of the articles that match, and how many do."""
     own = replica(request)
-    found = await own.queues.lookups.on_thread(lambda: browse.articles(own.recommender.catalogues.get(), q, slot))
-    return send(request, found)
+    return send(
+        request, await own.queues.lookups.on_thread(lambda: browse.articles(own.recommender.catalogues.get(), search))
+    )
+
+
+@router.get(f"{ARTICLE}/details", dependencies=READ, response_model=browse.Details)
+async def details(request: Request, article_id: PathId) -> Response:
+    """The article as it stands, its variants, and how its slot and audience were decided."""
+    queue, catalogues = replica(request).queues.lookups, replica(request).recommender.catalogues
+    return send(request, await queue.on_thread(lambda: browse.details(catalogues.home, catalogues.get(), article_id)))
 
 
 @router.get(
@@ -97,13 +115,14 @@ async def picture(request: Request, article_id: PathId) -> Response:
     return Response(content, media_type="image/jpeg", headers={"Cache-Control": "private, max-age=600"})
 
 
-def _serve_console_file(path: str, name: str, media_type: str) -> None:
-    content = (resources.files("outfitter_serve") / "console" / name).read_bytes()
+def _serve_file(path: str, file: Traversable) -> None:
+    content, media_type = file.read_bytes(), MEDIA_TYPES[file.name.rpartition(".")[2]]
 
     @router.get(f"/{path}", include_in_schema=False)
     async def console_file() -> Response:
         return Response(content, media_type=media_type, headers=CONSOLE_POLICY)
 
 
-for _path, _file in CONSOLE_FILES.items():
-    _serve_console_file(_path, *_file)
+for _file in CONSOLE.iterdir():
+    if not _file.name.startswith("study"):
+        _serve_file(_file.name.removesuffix("index.html"), _file)

@@ -19,7 +19,7 @@ from outfitter_serve.replicas.api import body_of, replica
 from outfitter_serve.routes import operations
 from outfitter_serve.routes.replies import send, show
 from outfitter_serve.web.access import ADMIN, READ, READ_OR_PUBLIC, WRITE, author
-from outfitter_serve.web.bodies import parsed, takes
+from outfitter_serve.web.bodies import Preview, parsed, takes
 from outfitter_serve.web.browsers import is_public, vouched_for
 from outfitter_serve.web.paths import PathId
 from outfitter_serve.web.receiving import SMALL_BODY_BYTES
@@ -60,6 +60,24 @@ async def items(request: Request, name: PathName, page: Annotated[Page, Query()]
             # A rule or a score could give away a margin.
             item.score, item.rule = 0, None
     return show(request, reply)
+
+
+@router.post("/v1/preview", response_model=PlacedReply, dependencies=READ, openapi_extra=takes(Preview))
+async def preview(request: Request) -> Response:
+    """What a placement would show if it were saved."""
+    own = replica(request)
+    async with body_of(request, limit=SMALL_BODY_BYTES) as body:
+        asked = parsed(Preview, body)
+        return send(
+            request, await own.queues.lookups.on_thread(own.recommender.placements.preview, asked.placement, asked)
+        )
+
+
+@router.get("/v1/placement-days", response_model=list[dict[str, Any]], dependencies=ADMIN)
+async def all_days(request: Request) -> Response:
+    """What every placement showed and earned on each UTC day."""
+    own = replica(request)
+    return send(request, await own.queues.definitions.on_thread(own.recommender.services.measures.days))
 
 
 @router.get("/v1/placements", response_model=list[Listed], dependencies=READ)

@@ -23,6 +23,7 @@ from outfitter.schemas import (
     Input,
     NewArticle,
     Options,
+    Page,
     Shopper,
     StoredId,
 )
@@ -64,6 +65,10 @@ def public_events(body: bytes, customer: str | None) -> list[Event]:
         )
         for event in events
     ]
+
+
+class Preview(Page):
+    placement: Placement
 
 
 class NamedEdit(ArticleEdit):
@@ -131,6 +136,7 @@ def schemas(article_id: str) -> dict[str, Any]:
         StockUpdate: {"articles": [{"article_id": article_id, **edit}]},
         ArticleEdit: edit,
         Placement: {"kind": "best-sellers", "k": 8, "at_most": {"slot": 3}},
+        Preview: {"placement": {"kind": "similar", "k": 4}, "article_id": [article_id]},
         Experiment: {"placement": "api-example", "arms": {"a": {"share": 0.5}, "b": {"share": 0.5, "external": True}}},
         NewArticle: {"available": False, "prod_name": "Linen skirt", "slot": "bottom", "audience": "women"},
     }

@@ -8,6 +8,7 @@ from starlette.testclient import TestClient
 
 from outfitter.errors import OutfitterError
 from outfitter.evaluation.study.answers import Study
+from outfitter.evaluation.tables import study_table
 from outfitter_serve.study import serve_study, study_app
 
 
@@ -43,7 +44,8 @@ def test_the_study_is_blind_and_normalises_each_rater(home):
     report = Study(home).report()
     assert report["raters"] == 2
     assert report["craft"]["all"]["mean"] == pytest.approx(100, abs=8)
-    assert report["random"]["rare"] == {"mean": 0, "low": 0, "high": 0}
+    assert report["random"]["rare"].items() > {"mean": 0, "low": 0, "high": 0}.items()
+    assert re.search(r"\nrandom +rare +0% +0% to 0% +\d+ +\d+", study_table(report))
 
 
 def test_trials_are_drawn_from_readable_pictures(home):

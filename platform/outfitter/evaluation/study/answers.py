@@ -92,7 +92,8 @@ class Study:
         def acceptance(rows: pl.DataFrame) -> dict[str, float]:
             scores = rows["score"].to_numpy()
             low, high = mean_interval(scores, np.ones(len(scores)), rows["bottom"].rank("dense").to_numpy())
-            return {"mean": float(scores.mean()), "low": low, "high": high}
+            counts = {"tops": rows.height, "bottoms": rows["bottom"].n_unique()}
+            return {"mean": float(scores.mean()), "low": low, "high": high} | counts
 
         report: dict[str, Any] = {"raters": counted["rater"].n_unique()}
         report["raters left out for accepting no worn top"] = left_out
