@@ -24,7 +24,8 @@ class Matcher:
         """`date_format` is the shop's, for attributes that hold dates."""
         self.articles, self.date_format = articles, date_format
         self._columns: dict[str, Callable[[str], Array]] = {}
-        self._codes: dict[str, tuple[Array, dict[object, int]]] = {}
+        self._codes: dict[str, Array] = {}
+        self._passing = lru_cache(MASKS_PER_COLUMN)(self._combined)
 
     def with_changes(self, articles: pl.DataFrame, changed: Collection[str]) -> "Matcher":
         """A matcher for the same rows, which keeps this one's indexes and masks of the columns not `changed`."""
@@ -36,6 +37,9 @@ class Matcher:
 
     def passing(self, filters: Iterable[str]) -> Array:
         """Filters on different attributes must all hold; of several that name values of one, any may."""
+        return self._passing(tuple(filters))
+
+    def _combined(self, filters: Iterable[str]) -> Array:
         passing, wanted = np.ones(self.articles.height, bool), dict[str, Array]()
         for text in filters:
             if text.startswith("-"):
@@ -59,16 +63,11 @@ class Matcher:
             added += np.float32(np.log(float(factor))) * self.passing([condition])
         return added
 
-    def equal_to(self, name: str, value: object) -> Array:
-        """Exactly, where a filter would also match an item of a list, or read `|` and `..`."""
+    def codes(self, name: str) -> Array:
+        """A number for each article's exact value, or -1. A filter would also read lists, `|` and `..`."""
         if name not in self._codes:
-            distinct = self.articles[name].drop_nulls().unique()
-            codes = self.articles[name].replace_strict(
-                distinct, range(len(distinct)), default=-1, return_dtype=pl.Int32
-            )
-            self._codes[name] = codes.to_numpy(), {one: code for code, one in enumerate(distinct)}
-        numbers, code_of = self._codes[name]
-        return np.asarray(numbers == code_of[value])
+            self._codes[name] = self.articles[name].rank("dense").cast(pl.Int32).fill_null(-1).to_numpy()
+        return self._codes[name]
 
     def mask(self, text: str) -> Array:
         header, colon, value = text.partition(":")

@@ -60,6 +60,7 @@ class ReleaseView:
         self.variant_articles = np.array(listed, np.int32)[self.variants.article]
         self.unpacker = Unpacker(self.ids, self.variants.keys, self.variant_articles)
         self.shortlists: OrderedDict[Any, Any] = OrderedDict()
+        self.shelves: dict[object, Any] = {}
 
     @cached_property
     def complements(self) -> Complements | None:

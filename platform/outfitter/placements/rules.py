@@ -1,7 +1,8 @@
 """A placement's rules, for every kind of list: which articles it allows, and which may stand in one list."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -58,8 +59,8 @@ def beside(placement: Placement, live: LiveCatalogue, article: int | None) -> Ar
         return allowed
     for names, wanted in ((placement.same, True), (placement.different, False)):
         for name in map(attribute_name, names):
-            if (value := live.articles[name][article]) is not None:
-                allowed = allowed & (live.matcher.equal_to(name, value) == wanted)
+            if (codes := live.matcher.codes(name))[article] >= 0:
+                allowed = allowed & ((codes == codes[article]) == wanted)
     if placement.price_ratio and (price := live.articles["price"][article]):
         (least, most), prices = placement.price_ratio, live.articles["price"].to_numpy()
         allowed = allowed & (prices * ROUNDING >= least * price) & (prices <= most * price * ROUNDING)
@@ -70,16 +71,15 @@ def beside(placement: Placement, live: LiveCatalogue, article: int | None) -> Ar
 
 
 def buried(placement: Placement, live: LiveCatalogue) -> Array | None:
-    return np.logical_or.reduce([live.matcher.passing([text]) for text in placement.bury]) if placement.bury else None
+    return reduce(np.logical_or, (live.matcher.passing([text]) for text in placement.bury)) if placement.bury else None
 
 
 class Company:
     """The articles of one list so far, and the rules on which others may join them."""
 
     def __init__(self, placement: Placement, live: LiveCatalogue) -> None:
-        self.live, self.rows = live, list[int]()
-        self.limits = {attribute_name(name): most for name, most in placement.at_most.items()}
-        self.counts = Counter[tuple[str, Any]]()
+        self.rows, self.limits, self.counts = list[int](), placement.at_most, Counter[tuple[str, int]]()
+        self.codes = {name: live.matcher.codes(attribute_name(name)) for name in self.limits}
         pairs = [[live.matcher.passing([text]) for text in pair] for pair in placement.never_together]
         # Each pair both ways round, until an article that matches its first side closes the second.
         self.open = [(first, second) for pair in pairs for first, second in (pair, pair[::-1])]
@@ -89,13 +89,12 @@ class Company:
     def is_strict(self) -> bool:
         return bool(self.limits or self.open or self.closed)
 
-    def admitting(self, rows: Sequence[int], room: int) -> Iterable[str | None]:
+    def admitting(self, rows: Iterable[int], room: int) -> Iterable[str | None]:
         """Add those that fit, in order, while there is room. For each, None or else the rule that kept it out."""
-        columns = [(name, self.live.articles[name][rows].to_list()) for name in self.limits] if rows else []
-        for place, row in enumerate(rows):
+        for row in rows:
             if room <= 0:
                 return
-            values = [(name, column[place]) for name, column in columns if column[place] is not None]
+            values = [(name, code) for name, codes in self.codes.items() if (code := codes.item(row)) >= 0]
             if row in self.rows:
                 yield "repeat"
             elif full := next((name for name, value in values if self.counts[name, value] >= self.limits[name]), None):
@@ -116,7 +115,7 @@ class Company:
         allowed[self.rows] = False
         for (name, value), count in self.counts.items():
             if count >= self.limits[name]:
-                allowed &= ~self.live.matcher.equal_to(name, value)
+                allowed &= self.codes[name] != value
         for mask in self.closed:
             allowed &= ~mask
         return allowed

@@ -24,8 +24,10 @@ if TYPE_CHECKING:
     from outfitter.recommend.recommender import Recommender
 
 # Where rules may turn articles away, a list is asked for so many times as long as it has to be.
-DEPTH = 3
+DEPTH = 2
 LOOK_TRIES = 3
+# These have every field that any list reads. Copying them is several times faster than making new ones.
+ANY_OPTIONS = ComplementOptions.model_construct()
 SHAPING = ("filter", "boost", "exclude_purchased", "exclude_other_colours", "slot")
 
 
@@ -103,7 +105,7 @@ class Placing:
         """By position. A pin beats the placement's filters and conditions, but nothing about the stock or shopper."""
         if not (pins := [pin for pin in self.placement.pins if pin.holds_at(datetime.now(UTC))]):
             return {}
-        options = ComplementOptions.model_construct(None, **self.options | {"filter": []})
+        options = ANY_OPTIONS.model_copy(update=self.options | {"filter": []})
         allowed, (fit,), pinned = (
             self._off_page(shaping.allowed_for(self.live, options, self.asked.customers)),
             self.asked.fits,
@@ -119,7 +121,7 @@ class Placing:
         if kind in ABOUT_ARTICLES and not len(self.on_page):
             return self._unknown_article()
         shop, article_ids = self._within(allowed), [self.live.view.ids[row] for row in self.on_page]
-        options: Any = ComplementOptions.model_construct(**self.options, k=k, diversity=self.placement.diversity)
+        options: Any = ANY_OPTIONS.model_copy(update=self.options | {"k": k, "diversity": self.placement.diversity})
         queries: dict[Kind, Callable[[], Any]] = {
             "recommendations": lambda: shop.recommendations(None, options),
             "complements": lambda: shop.complements(article_ids[-1], options),

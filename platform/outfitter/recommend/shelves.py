@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 from datetime import date
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, cast
 
 import numpy as np
 
@@ -49,10 +49,23 @@ class Activity:
             return events.people(day)
 
 
+def _daily(stock: Callable[[LiveCatalogue], Shelf]) -> Callable[[LiveCatalogue], Shelf]:
+    """Worked out once a day for each view."""
+
+    def kept(live: LiveCatalogue) -> Shelf:
+        if (found := live.view.shelves.get(stock)) is None or found[0] != date.today():
+            found = live.view.shelves[stock] = date.today(), stock(live)
+        return cast(Shelf, found[1])
+
+    return kept
+
+
+@_daily
 def best_sellers(live: LiveCatalogue) -> Shelf:
     return Shelf("best-seller", _by_sales(live.view), lambda row: reasons.in_general(live, row), [])
 
 
+@_daily
 def new_arrivals(live: LiveCatalogue) -> Shelf:
     """By launch date; without one, by when an article was added, or else first viewed or sold."""
     view, market = live.view, live.view.market

@@ -1,6 +1,7 @@
 """Every call to a part of Feast that it does not promise to keep. Check this file when upgrading Feast."""
 
 import sqlite3
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
@@ -29,6 +30,16 @@ def sqlite_connection(feast: FeatureStore) -> sqlite3.Connection:
 
 def sqlite_table(feast: FeatureStore, view: str) -> str:
     return f"{feast.project}_{view}"
+
+
+def sqlite_query(feast: FeatureStore, features: Iterable[str]) -> str:
+    """Gives one row, with each `view:feature` of the entity whose key it is given."""
+
+    def cell(view: str, _: str, name: str) -> str:
+        table, name = sqlite_table(feast, view).replace('"', '""'), name.replace("'", "''")
+        return f"""(SELECT value FROM "{table}" WHERE entity_key = ?1 AND feature_name = '{name}')"""
+
+    return "SELECT " + ", ".join(cell(*feature.partition(":")) for feature in features)
 
 
 def redis_client(feast: FeatureStore) -> Any:

@@ -26,6 +26,7 @@ from outfitter.stores.feast.internals import (
     redis_client,
     redis_field,
     sqlite_connection,
+    sqlite_query,
     sqlite_table,
     stored_key,
 )
@@ -104,17 +105,27 @@ class OnlineStore:
     def read(self, features: Sequence[str], customer_ids: Sequence[str]) -> list[Sequence[Value]]:
         """For each `view:feature`, a value for each customer, empty where there is none. One round trip."""
         # Feast's general reader costs more than the round trip, but only it computes on-demand views.
-        if self.on_redis and all(feature.partition(":")[0] in self.views for feature in features):
-            fields = list(map(redis_field, features))
-            with self.answering(), self._redis().pipeline(transaction=False) as pipeline:
-                for key in self._stored_keys(customer_ids):
-                    pipeline.hmget(key, fields)
-                columns = zip(*pipeline.execute(), strict=True)
-            return [[Value.FromString(cell or b"") for cell in column] for column in columns]
+        if all(feature.partition(":")[0] in self.views for feature in features):
+            with self.answering():
+                rows = (self._from_redis if self.on_redis else self._from_sqlite)(
+                    features, self._stored_keys(customer_ids)
+                )
+            return [[Value.FromString(cell or b"") for cell in column] for column in zip(*rows, strict=True)]
         with self.answering():
             reply = self.feast.get_online_features(list(features), {"customer_id": list(customer_ids)}, True).proto
         named = dict(zip(reply.metadata.feature_names.val, reply.results, strict=True))
         return [named[feature.replace(":", "__")].values for feature in features]
+
+    def _from_redis(self, features: Sequence[str], keys: Sequence[bytes]) -> list[Sequence[bytes | None]]:
+        fields = list(map(redis_field, features))
+        with self._redis().pipeline(transaction=False) as pipeline:
+            for key in keys:
+                pipeline.hmget(key, fields)
+            return list(pipeline.execute())
+
+    def _from_sqlite(self, features: Sequence[str], keys: Sequence[bytes]) -> list[Sequence[bytes | None]]:
+        query, execute = sqlite_query(self.feast, features), self._sqlite().execute
+        return [execute(query, [key]).fetchall()[0] for key in keys]
 
     def write(self, view: str, rows: pl.DataFrame, stamp: datetime | None = None) -> None:
         """The first column of `rows` holds customers' ids."""
