@@ -112,7 +112,7 @@ def discriminator_map(points: Array, chances: Array) -> Figure:
     panel = figure.subplots()
     panel.set_axis_off()
     figure.colorbar(
-        panel.scatter(points[:, 0], points[:, 1], 7, chances, cmap="YlOrRd", vmin=0, vmax=1),
+        panel.scatter(points[:, 0], points[:, 1], 7, chances, cmap="viridis_r", vmin=0, vmax=1),
         label="chance of going with it",
     )
     return figure

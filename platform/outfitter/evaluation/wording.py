@@ -82,7 +82,7 @@ def findings(results: Mapping[str, Any]) -> Iterator[Finding]:
                 if outcome == "within chance"
                 else f"{size}{outcome} than {rival}"
             )
-            yield Finding(outcome, f"{task}: {standing}.")
+            yield Finding(outcome, f"{task}: {standing if found['difference'] else f'level with {rival}'}.")
 
 
 def served(results: Mapping[str, Any]) -> str:

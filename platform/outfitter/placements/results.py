@@ -15,7 +15,7 @@ from outfitter.stores.journal.outcomes import Sums
 
 ERROR_RATE, SPLIT_ERROR_RATE = 0.05, 0.001
 # The intervals are narrowest near this many shoppers, and valid at any number.
-TUNED_FOR = 20_000
+TUNED_FOR = 5000
 # A mean of rare successes is not near normal until there have been some.
 LEAST_SUCCESSES = 30
 SMALLEST_GAIN = 0.02
@@ -73,7 +73,7 @@ class _Mean(NamedTuple):
 
     def estimate(self) -> Estimate:
         reach = factor(self.shoppers, ERROR_RATE) * math.sqrt(self.variance)
-        return Estimate(self.mean, (self.mean - reach, self.mean + reach) if self.is_settled else None)
+        return Estimate(self.mean, (max(self.mean - reach, 0), self.mean + reach) if self.is_settled else None)
 
 
 def factor(shoppers: float, error_rate: float) -> float:
