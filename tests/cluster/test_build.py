@@ -121,7 +121,9 @@ def test_prepared_complements_are_those_that_a_search_finds_as_articles_are_adde
 
 
 def test_a_shop_without_sales_gives_complements(built, tmp_path):
-    shop = shutil.copytree(built.shop, tmp_path / "shop", ignore=shutil.ignore_patterns("transactions*", "customers*"))
+    shop = shutil.copytree(
+        built.shop, tmp_path / "shop", ignore=shutil.ignore_patterns("trans*", "events*", "customers*")
+    )
     manifest = build(shop, Home(tmp_path / "home"), workers=InProcess())
     assert "There are no sales, so there are no personal recommendations." in manifest.notes
     items = Recommender.open(tmp_path / "home").complements(built.bottoms[0], details=True).items
@@ -132,7 +134,7 @@ def test_a_shop_with_only_transactions_gives_recommendations(built, tmp_path):
     sales = built.sales.select("t_dat", "customer_id", "article_id")
     shop, home = write_shop(tmp_path / "shop", transactions=sales.write_csv()), tmp_path / "home"
     done = run("build", shop, "--home", home, "--until", "2026-09-14", "--json")
-    assert "Ray" not in done.stderr
+    assert "CRAFT on" not in done.stderr
     assert (json.loads(done.stdout)["predicts_from"], json.loads(done.stdout)["personal_model"]) == (
         "2026-09-14",
         "ranker",

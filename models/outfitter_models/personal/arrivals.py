@@ -40,7 +40,7 @@ def with_arrivals(old: Catalogue, market: Market, arrivals: Catalogue) -> tuple[
             table[LOOK_ALIKE, found_rows, 1:] = table[LOOK_ALIKE, found_rows, :-1]
             table[LOOK_ALIKE, found_rows, 0] = values
 
-    sequence = market.sequence.extended(arrivals.look)
+    sequence = market.sequence.extended(arrivals.look, alike)
     return catalogue, market._replace(
         sequence=sequence,
         sequence_index=market.sequence_index.extended(sequence, rows),

@@ -8,12 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from outfitter_models.arrays import Array, compiled, unit
+from outfitter_models.arrays import Array, Neighbours, compiled, unit
 from outfitter_models.data.history import KINDS, RETURN
 
 WIDTH, HIDDEN, CONTEXT, AGES = 64, 128, 20, 12
 # From cosines to log-odds.
 SCALE = 12.0
+# A look-alike at a cosine of 0.9 then counts a tenth as much as a twin.
+SHARPNESS = 20
 
 
 class Network(NamedTuple):
@@ -50,9 +52,13 @@ class Sequence(NamedTuple):
         shapes = (CONTEXT, AGES, KINDS, (0, 0), (0, 0), 0, (0, 0), (0, 0))
         return cls(Network(*(np.zeros(shape, np.float32) for shape in shapes)), np.zeros((articles, 0), np.float32))
 
-    def extended(self, look: Array) -> "Sequence":
-        """With rows for new articles, which have only their looks."""
-        added = unit(look @ self.network.from_look) if self.vectors.size else look[:, :0]
+    def extended(self, look: Array, alike: Neighbours) -> "Sequence":
+        """With rows for new articles. Each goes by its look, and by the articles that it very closely resembles."""
+        added = look[:, :0]
+        if self.vectors.size:
+            closeness = np.maximum(alike.score, 0) ** SHARPNESS * (alike.article >= 0)
+            borrowed = np.einsum("ak,akw->aw", closeness, self.vectors[alike.article])
+            added = unit(unit(look @ self.network.from_look) + 2 * borrowed)
         return self._replace(vectors=np.concatenate([self.vectors, added]))
 
 

@@ -67,7 +67,9 @@ def who_buys_what(shop: Shop) -> Iterator[Figure]:
         if len(ages := ages.filter(ages.is_between(0, 120))):
             figure, panel = _chart("Sales by age", "the buyer's age", "% of purchases")
             # Ages are whole numbers, so each bin must span the same number of them.
-            panel.hist(ages, np.arange(10, 95, 5).tolist(), weights=np.full(len(ages), 100 / len(ages)), color=INK)
+            panel.hist(
+                ages.to_numpy(), np.arange(10, 95, 5).tolist(), weights=np.full(len(ages), 100 / len(ages)), color=INK
+            )
             yield figure
 
 

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from known_steps import ARTICLES, DAYS, NO_LOOK, known_steps, share_foreseen, visits_from
-from outfitter_models.arrays import unit
+from outfitter_models.arrays import Neighbours, nearest, unit
 from outfitter_models.data.history import CART, ENTRY, PURCHASE, RETURN, VIEW, steps_back
 from outfitter_models.sequence.index import ScanIndex, likeliest
 from outfitter_models.sequence.model import age_band, intent_of
@@ -42,8 +42,10 @@ def test_it_resumes_from_a_checkpoint_to_the_same_result(run):
 def test_an_article_that_nobody_has_chosen_takes_the_place_of_those_that_it_looks_like():
     look = unit(np.random.default_rng(0).normal(size=(ARTICLES, 32)))
     (learned,) = fit_stages(Steps.of(known_steps()), look, [DAYS], 0, WorkerGroup())
-    vectors = learned.applied(look).extended(look).vectors
-    assert np.mean((vectors[ARTICLES:] @ vectors[:ARTICLES].T).argmax(axis=1) == np.arange(ARTICLES)) > 0.5
+    everyone, by_look_alone = np.arange(ARTICLES), Neighbours.none(ARTICLES, 5)
+    for alike, least in ((by_look_alone, 0.5), (nearest(look, look, everyone, 5), 0.99)):
+        vectors = learned.applied(look).extended(look, alike).vectors
+        assert np.mean((vectors[ARTICLES:] @ vectors[:ARTICLES].T).argmax(axis=1) == everyone) > least
 
 
 def test_serving_works_out_what_training_does():
