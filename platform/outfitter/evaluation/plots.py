@@ -55,7 +55,7 @@ def who_buys_what(shop: Shop) -> Iterator[Figure]:
     if len(prices := sales.filter(pl.col("price") > 0)["price"].to_numpy()):
         figure, panel = _chart("Price paid", "price, up to the 99th percentile", "% of purchases")
         panel.hist(
-            prices, 20, (0, np.quantile(prices, 0.99)), weights=np.full(len(prices), 100 / len(prices)), color=INK
+            prices, 20, range=(0, np.quantile(prices, 0.99)), weights=np.full(len(prices), 100 / len(prices)), color=INK
         )
         yield figure
     if "age" in shop.customers:

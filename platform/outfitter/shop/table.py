@@ -5,6 +5,7 @@ import re
 import zlib
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import TextIO
@@ -284,6 +285,7 @@ def _name_columns(path: Path, headers: Sequence[str], layout: Layout, renames: M
     return positions
 
 
+@lru_cache(maxsize=256)
 def attribute_name(header: str) -> str:
     """`Colour Group` and `colourGroup` become `colour_group`."""
     return "_".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header).lower()))

@@ -3,6 +3,7 @@
 Each is a file of its own, so copying one such folder over another, as in a restore, can only add to it.
 """
 
+import os
 from collections.abc import Iterable
 from hashlib import sha256
 
@@ -35,7 +36,11 @@ def record(home: Home, customer_id: str) -> None:
 
 
 def is_erased(home: Home, customer_id: str) -> bool:
-    return (home.erased / mark(customer_id)).exists()
+    try:
+        os.stat(f"{home.erased}/{mark(customer_id)}")  # noqa: PTH116 (several times faster)
+    except FileNotFoundError:
+        return False
+    return True
 
 
 def marks(home: Home) -> set[str]:

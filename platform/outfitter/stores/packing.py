@@ -41,10 +41,11 @@ def pack(histories: Histories, keys: Array) -> pl.Series:
 
 
 def pack_entries(entries: Sequence[Entry]) -> bytes:
-    keys = article_keys(entry.article_id for entry in entries)
-    records = [(key, e.day, e.quantity, e.price, e.kind, e.origin) for key, e in zip(keys, entries, strict=True)]
-    times = np.array([entry.time for entry in entries], np.uint32)
-    return _with_times(np.array(records, PACKED), times, np.zeros(0, np.int64))[0].tobytes()
+    records = list[tuple[float, ...]]()
+    for key, entry in zip(article_keys(entry.article_id for entry in entries).tolist(), entries, strict=True):
+        records += [(int(entry.time), 0, 0, 0, TIME, 0)] if entry.time else []
+        records.append((key, entry.day, entry.quantity, entry.price, entry.kind, entry.origin))
+    return np.array(records, PACKED).tobytes()
 
 
 def pack_link(visitor: int) -> bytes:
