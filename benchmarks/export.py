@@ -3,7 +3,7 @@
 import numpy as np
 
 from models import timed
-from outfitter.recommend.export import export_personal
+from outfitter.recommend.exports.lists import export_personal
 from outfitter.releases.conversion import histories_of
 from outfitter.shop import Shop
 from outfitter_models.baselines.personal import fit_als, purchase_matrix

@@ -208,7 +208,7 @@ def test_a_restore_does_not_bring_back_an_erased_customer(built):
     "method", ["repurchase", "most-bought", "als", "svd", "tfidf", "picture", "picture-text", "clusters"]
 )
 def test_every_method_exports_for_the_customers_named(built, tmp_path, method):
-    from outfitter.recommend.export import export_personal
+    from outfitter.recommend.exports.lists import export_personal
 
     (asked := tmp_path / "asked.csv").write_text(f"customer_id\nnobody\n{built.buyers[0]}\n")
     export_personal(Home(built.home), out := tmp_path / "out.csv", 7, method, asked)

@@ -16,7 +16,7 @@ from timm.models._hub import save_for_hf
 from outfitter.encoding.embeddings import embed
 from outfitter.encoding.jobs import photo_task, picture_task, text_task
 from outfitter.errors import OutfitterError
-from outfitter.recommend.photo_encoders import PhotoEncoders
+from outfitter.recommend.photo.encoders import PhotoEncoders
 from outfitter.runtime.workers import InProcess
 from outfitter.sample.drawing import draw
 from outfitter.settings import Encoders, Settings

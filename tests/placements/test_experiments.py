@@ -6,7 +6,7 @@ import pytest
 
 from outfitter import Recommender
 from outfitter.errors import OutfitterError
-from outfitter.recommend.personal_data import held_about
+from outfitter.recommend.exports.personal_data import held_about
 from outfitter.stores.erasure import key_of
 from outfitter.stores.journal.interface import visitor_key
 from outfitter.stores.journal.outcomes import WINDOW_S

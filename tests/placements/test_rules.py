@@ -13,7 +13,7 @@ from outfitter.errors import NotFoundError, OutfitterError
 from outfitter.lifecycle.build import build
 from outfitter.lifecycle.status import status
 from outfitter.placements.definitions import Kind
-from outfitter.recommend.export import export_personal
+from outfitter.recommend.exports.lists import export_personal
 from small_shop import copy_of
 from support import predictions
 

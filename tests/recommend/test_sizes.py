@@ -10,7 +10,7 @@ from outfitter.errors import NotFoundError, OutfitterError
 from outfitter.home import Home
 from outfitter.lifecycle import promotion
 from outfitter.lifecycle.build import build
-from outfitter.recommend.export import export_complements, export_personal
+from outfitter.recommend.exports.lists import export_complements, export_personal
 from outfitter.runtime.workers import InProcess
 from small_shop import copy_of, event, history, offered, rebuild
 from support import predictions, write_shop

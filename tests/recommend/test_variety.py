@@ -3,7 +3,7 @@ import pytest
 from outfitter import Recommender
 from outfitter.home import Home
 from outfitter.lifecycle.build import build
-from outfitter.recommend.export import export_personal
+from outfitter.recommend.exports.lists import export_personal
 from support import predictions, write_shop
 
 TYPES = {"socks": 14, "skirt": 4, "shirt": 4, "boots": 4}

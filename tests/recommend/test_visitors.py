@@ -6,7 +6,7 @@ import pytest
 from outfitter import Recommender
 from outfitter.errors import OutfitterError
 from outfitter.recommend import shelves
-from outfitter.recommend.export import export_personal
+from outfitter.recommend.exports.lists import export_personal
 from outfitter.recommend.writer import VISITOR_LIFE
 from outfitter.stores.feast import online
 from small_shop import files_holding, rebuild

@@ -4,7 +4,7 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 
 from outfitter import Recommender
-from outfitter.recommend.export import export_personal
+from outfitter.recommend.exports.lists import export_personal
 from small_shop import SALES, event, history, offered, rebuild
 from support import predictions
 

@@ -39,7 +39,7 @@ def personal(
     ] = False,
 ) -> None:
     """Each customer's next purchases."""
-    from outfitter.recommend.export import export_personal
+    from outfitter.recommend.exports.lists import export_personal
 
     given = {"filter": filter, "boost": boost, "exclude": exclude, "diversity": diversity, "release": release}
     flags = {"exclude_purchased": exclude_purchased or None, "exclude_other_colours": exclude_other_colours or None}
@@ -63,7 +63,7 @@ def complements(
     sizes: Sizes = None,
 ) -> None:
     """What goes with each article."""
-    from outfitter.recommend.export import export_complements
+    from outfitter.recommend.exports.lists import export_complements
 
     written = export_complements(open_home(home), out, k, method, of, slot, diversity, sizes or ())
     typer.echo(f"Wrote {written:,} lists to {out}")
@@ -80,6 +80,6 @@ def articles(out: Out, home: HomePath = DEFAULT_HOME) -> None:
 @commands.command(**example("export customer c0042"))
 def customer(customer_id: Annotated[str, typer.Argument(metavar="ID")], home: HomePath = DEFAULT_HOME) -> None:
     """All that is held about one person, as JSON."""
-    from outfitter.recommend.personal_data import held_about
+    from outfitter.recommend.exports.personal_data import held_about
 
     typer.echo(json.dumps(held_about(open_home(home), customer_id), indent=1, default=str))

@@ -17,7 +17,7 @@ from outfitter.home import Home
 from outfitter.names import AUDIENCES, MAX_K, SLOTS
 from outfitter.placements.results import Results
 from outfitter.recommend import reasons, shaping, shelves
-from outfitter.recommend.placed import Placements
+from outfitter.recommend.placement.showing import Placements
 from outfitter.recommend.profiles import Asked, OnlineProfiles
 from outfitter.recommend.replies import describe, new_request_id, reply_of
 from outfitter.recommend.services import Services

@@ -9,7 +9,7 @@ from outfitter.names import Audience, Slot
 from outfitter.placements.measures import Measures
 from outfitter.placements.results import Results
 from outfitter.recommend.audience import Audiences
-from outfitter.recommend.photos import Photos
+from outfitter.recommend.photo.service import Photos
 from outfitter.recommend.search import Search
 from outfitter.recommend.shelves import Activity, ActivityService
 from outfitter.releases.shortlists import Question, Shortlist

@@ -12,7 +12,7 @@ from outfitter.names import Audience, Slot
 from outfitter.placements.measures import Measures
 from outfitter.placements.results import Results
 from outfitter.recommend.audience import Audiences
-from outfitter.recommend.photos import Photos
+from outfitter.recommend.photo.service import Photos
 from outfitter.recommend.search import Search
 from outfitter.recommend.shelves import Activity
 from outfitter.releases.shortlists import Question, Shortlist

@@ -13,7 +13,7 @@ from outfitter.placements.definitions import Experiment, Name, Placement
 from outfitter.placements.editor import Editor
 from outfitter.placements.results import Results
 from outfitter.placements.saved import Saved, Version
-from outfitter.recommend import pictures
+from outfitter.recommend.placement import pictures
 from outfitter.schemas import Page, PlacedReply
 from outfitter_serve.replicas.api import body_of, replica
 from outfitter_serve.routes import operations

@@ -19,7 +19,7 @@ from outfitter.placements import rules
 from outfitter.placements.definitions import ABOUT_ARTICLES, Placement
 from outfitter.placements.saved import Saved
 from outfitter.progress import log
-from outfitter.recommend.placing import Placing
+from outfitter.recommend.placement.placing import Placing
 from outfitter.recommend.profiles import Asked, Profiles, stored_customers
 from outfitter.recommend.recommender import Recommender
 from outfitter.schemas import Page, PlacedItem, checked

@@ -13,7 +13,8 @@ from outfitter.errors import NotFoundError, OutfitterError
 from outfitter.names import MAX_K
 from outfitter.placements import rules
 from outfitter.placements.definitions import ABOUT_ARTICLES, Kind, Placement
-from outfitter.recommend import pictures, shaping
+from outfitter.recommend import shaping
+from outfitter.recommend.placement import pictures
 from outfitter.recommend.profiles import Asked
 from outfitter.recommend.replies import describe
 from outfitter.schemas import ComplementOptions, Item, Look, OutfitOptions, Page, PlacedItem

@@ -8,7 +8,7 @@ from outfitter.errors import OutfitterError
 from outfitter.placements import rules
 from outfitter.placements.definitions import Placement
 from outfitter.placements.saved import Saved
-from outfitter.recommend.placing import Placing
+from outfitter.recommend.placement.placing import Placing
 from outfitter.recommend.profiles import Asked
 from outfitter.recommend.replies import describe, new_request_id
 from outfitter.schemas import Page, PlacedReply, Shopper

@@ -9,7 +9,7 @@ from outfitter.schemas import Seen
 from outfitter_models.arrays import Array
 
 if TYPE_CHECKING:
-    from outfitter.recommend.photo_encoders import PhotoEncoders
+    from outfitter.recommend.photo.encoders import PhotoEncoders
 
 
 class Photos:
@@ -26,6 +26,6 @@ class Photos:
 
     @cached_property
     def _encoders(self) -> "PhotoEncoders":
-        from outfitter.recommend.photo_encoders import PhotoEncoders
+        from outfitter.recommend.photo.encoders import PhotoEncoders
 
         return PhotoEncoders()

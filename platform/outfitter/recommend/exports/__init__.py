@@ -1,0 +1,1 @@
+"""What `outfitter export` writes about customers."""

@@ -1,0 +1,1 @@
+"""Encoding pictures and text while serving."""

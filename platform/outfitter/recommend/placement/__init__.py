@@ -1,0 +1,1 @@
+"""Answering for a placement, with the recommender's lists."""
