@@ -116,8 +116,8 @@ def details(home: Home, live: LiveCatalogue, article_id: str) -> Details:
             listed = pl.scan_parquet(folder / "tables" / "variants.parquet", glob=False).slice(int(span[0]), len(span))
             named = listed.select("variant_id", "size").collect().iter_rows()
         variants = [
-            Variant(*names, left)
-            for names, left in zip(named, live.stock.variants.in_stock[span].tolist(), strict=True)
+            Variant(name, size, left)
+            for (name, size), left in zip(named, live.stock.variants.in_stock[span].tolist(), strict=True)
         ]
     return Details(item, variants, decided(live, row))
 
