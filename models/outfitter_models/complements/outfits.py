@@ -19,7 +19,8 @@ WANTED_GAIN, EXTRA_GAIN, OWNED_GAIN, REUSE_COST = 20.0, 3.0, 1.5, 6.0
 # Any other piece must agree with each of the rest by so much.
 SUITS_EACH = -0.5
 # Each article settles close calls in its own way, or one pair of shoes would be on the page of every similar garment.
-CLOSE_CALL = 0.3
+# Every look needs shoes, and a few plain pairs go with everything, so among shoes more calls count as close.
+CLOSE_CALL, CLOSE_CALL_OF_SHOES = 0.3, 0.65
 LEFT_OUT = -1
 # Prices are 32-bit, and a look that costs exactly the budget is within it.
 ROUNDING = 1 + 1e-6
@@ -80,7 +81,8 @@ def compose(
     own_slot, costs = int(model.catalogue.slot[article]), _costs(wishes)
     budget = wishes.budget.most * ROUNDING - np.nan_to_num(costs[article], posinf=0) if wishes.budget else np.inf
     slots = [slot for slot in OUTFIT_ORDER if SLOTS_MIX[own_slot, slot] and slot in (wishes.slots or OUTFIT_ORDER)]
-    luck = CLOSE_CALL * np.random.default_rng(article).gumbel(size=model.catalogue.size)[model.catalogue.product]
+    luck = np.random.default_rng(article).gumbel(size=model.catalogue.size)[model.catalogue.product]
+    luck *= np.where(model.catalogue.slot == SHOES, CLOSE_CALL_OF_SHOES, CLOSE_CALL)
     wishes = wishes._replace(boosts=luck if wishes.boosts is None else luck + wishes.boosts)
     options = {slot: _options(model, article, slot, wishes, costs, budget, preference) for slot in slots}
     plans = plans_around(own_slot, [slot for slot in slots if len(options[slot].rows)])
