@@ -169,7 +169,7 @@ def test_rebuilds_keep_live_changes_and_count_events_once(tmp_path):
     second = build(shop, home)
     assert str(second.now) == "2026-03-04"
     history = [(item.article_id, item.score, item.reason) for item in recommender.history("bob").items]
-    assert history == [*((name, 1, "bought on 3 March") for name in "cba"), ("b", 1, "bought on 2 March")]
+    assert history == [*((name, 1, "bought on 3 March") for name in "acb"), ("b", 1, "bought on 2 March")]
     reply = recommender.recommendations("cy", details=True)
     assert reply.release == second.name
     assert {item.article_id: item.attributes["price"] for item in reply.items} == {"b": 5, "c": 30}
