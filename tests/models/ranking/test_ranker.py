@@ -2,10 +2,11 @@ import lightgbm
 import numpy as np
 import pytest
 
+from outfitter_models.personal.rules import BROWSING
 from outfitter_models.personal.training import Cutoff, choose_ranker
 from outfitter_models.ranking.ranker import Examples, Ranker, _with_trees, fit_linear
 
-NAMES = ["bought_recency", "sales_last_week", "sales_180d", "other", "times_bought"]
+NAMES = ["bought_recency", "sales_last_week", "sales_180d", "other", "times_bought", *BROWSING, "sequence_score"]
 
 
 def test_compiled_trees_score_as_lightgbm_does():
@@ -34,10 +35,11 @@ def choice(older, newest, lists=150, only=None):
 
     def examples(feature):
         features = random.random((len(NAMES), lists, 20), np.float32)
+        features[5:-1] = 0  # Nobody has browsed.
         hits = features[feature] == features[feature].max(axis=1, keepdims=True)
         return Examples(np.arange(lists + 1) * 20, features.reshape(len(NAMES), -1), hits.ravel().astype(np.float32))
 
-    cutoffs = [Cutoff(range(1), np.arange(lists), validates) for validates in (True, False)]
+    cutoffs = [Cutoff(range(1), np.arange(lists), np.arange(0), validates) for validates in (True, False)]
     return choose_ranker(cutoffs, [examples(newest), examples(older)], NAMES, seed=0, only=only)
 
 
@@ -51,6 +53,12 @@ def test_the_ranker_is_served_when_it_wins():
 @pytest.mark.parametrize(("feature", "name"), [(0, "repurchase"), (1, "best-sellers"), (4, "most-bought")])
 def test_a_baseline_is_served_when_the_ranker_loses_to_it(feature, name):
     assert choice(older=3, newest=feature).name == name
+
+
+@pytest.mark.parametrize("telling", ["other", "sequence_score"])
+def test_the_sequence_model_is_left_out_unless_it_helps(telling):
+    found = choice(older=NAMES.index(telling), newest=NAMES.index(telling))
+    assert found.reads_sequence == (telling == "sequence_score")
 
 
 def test_too_little_data_falls_back_on_repurchase():
