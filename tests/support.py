@@ -183,3 +183,15 @@ class Server(Client):
         """`kill -9`. What the server started is then killed as abruptly."""
         self.process.kill()
         self.process.wait()
+
+
+def first_fold(shop):
+    """The shop is so small that the sequence model's early stages need a lower limit."""
+    from outfitter.encoding.embeddings import embed
+    from outfitter.evaluation.folds import folds_of
+    from outfitter.evaluation.plan import Plan
+    from outfitter.runtime.workers import InProcess
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("outfitter_models.sequence.training.MIN_TARGETS", 2000)
+        return next(folds_of(shop, embed(shop, InProcess()), Plan(horizon=7)))

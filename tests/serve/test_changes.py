@@ -84,9 +84,11 @@ def test_every_body_has_an_example_that_works_and_does_no_harm(local):
         for method, operation in operations.items():
             if body := operation.get("requestBody", {}).get("content", {}).get("application/json"):
                 (example,) = schema["components"]["schemas"][body["schema"]["$ref"].rpartition("/")[2]]["examples"]
-                local.ask(method, path.format(article_id="new" if method == "put" else "a1"), json=example)
+                local.ask(
+                    method, path.format(article_id="new" if method == "put" else "a1", name="api-example"), json=example
+                )
                 sent += 1
-    assert (sent, seen()) == (7, before)
+    assert (sent, seen()) == (10, before)
 
 
 def test_edits_that_are_sent_to_the_writer_together_each_get_their_own_answer(local):

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import logging
 
 import pytest
 from PIL import Image
@@ -10,6 +11,7 @@ from pydantic import ValidationError
 from outfitter.errors import NotFoundError, UnavailableError
 from outfitter.recommend import writer
 from outfitter_serve.web.bodies import Batch, Events, Ranking, StockUpdate
+from support import eventually
 
 AS_JSON = {"Content-Type": "application/json"}
 PROBLEM = "application/problem+json"
@@ -100,5 +102,7 @@ def test_an_error_takes_its_kinds_status_and_an_unexpected_one_is_a_problem_too(
 
     assert status(type("Full", (UnavailableError,), {})("private")) == (503, True)
     assert status(type("Gone", (NotFoundError,), {})("private")) == (404, True)
+    # Ray, if another test has imported it, keeps its own loggers from caplog. The log also follows the reply.
+    monkeypatch.setattr("outfitter_serve.web.middleware.log", logging.getLogger(__name__))
     assert status(KeyError("private")) == (500, False)
-    assert "KeyError: 'private'" in caplog.text
+    eventually(lambda: "KeyError: 'private'" in caplog.text, 30)

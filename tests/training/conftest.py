@@ -2,13 +2,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from outfitter.encoding.embeddings import embed
-from outfitter.evaluation.folds import folds_of
-from outfitter.evaluation.plan import Plan
-from outfitter.runtime.workers import InProcess
 from outfitter.sample import write_sample
 from outfitter.shop import read_shop
-from support import drop_words
+from support import drop_words, first_fold
 
 
 @pytest.fixture(scope="session")
@@ -20,5 +16,5 @@ def fitted(tmp_path_factory):
     (folder / "outfits.csv").unlink()
     (folder / "outfitter.toml").write_text("[craft]\nsteps = 90\n")
     shop = read_shop(folder)
-    fold = next(folds_of(shop, embed(shop, InProcess()), Plan(horizon=7)))
+    fold = first_fold(shop)
     return SimpleNamespace(folder=folder, shop=shop, fold=fold, model=fold.model, state=fold.state)

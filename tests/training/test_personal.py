@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -6,18 +7,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from outfitter.encoding.embeddings import embed
-from outfitter.evaluation.folds import folds_of
 from outfitter.evaluation.personal import PersonalEvaluation
 from outfitter.evaluation.plan import Plan
 from outfitter.evaluation.steps import StepEvaluation
-from outfitter.runtime.workers import InProcess
 from outfitter.sample.world import COLOUR_NAMES
 from outfitter.shop import day_of, read_shop
 from outfitter_models.data.history import PURCHASE, RETURN, next_steps
 from outfitter_models.personal.sources import SOURCE_NAMES
 from outfitter_models.ranking.selection import ANY_KINDS, select
-from support import shopper
+from support import first_fold, shopper
 
 
 def recommend(fitted, customers, k=12, allowed=None):
@@ -79,7 +77,9 @@ def test_a_returned_article_is_not_offered_until_it_is_bought_again(fitted):
 
 
 def test_articles_that_never_sold_fade_unless_they_are_new(fitted):
-    catalogue, market = fitted.state.catalogue, fitted.state.market
+    data = fitted.fold.past
+    unviewed = data.later(replace(data.shop, sales=data.shop.sales.filter(pl.col("visitor") < 0)), data.embeddings)
+    catalogue, market = data.catalogue, unviewed.market(data.shop.now, None)
     unsold = ~np.isin(
         np.arange(catalogue.size), fitted.fold.past.shop.sales.filter(kind=PURCHASE)["article"].to_numpy()
     )
@@ -117,7 +117,7 @@ def test_nothing_after_the_cutoff_changes_a_prediction(fitted, tmp_path):
     later = views.filter(is_later).with_columns(pl.col("article_id").shuffle(1))
     pl.concat([views.filter(~is_later), later]).write_csv(tmp_path / "events.csv")
     shop = read_shop(tmp_path)
-    other = next(folds_of(shop, embed(shop, InProcess()), Plan(horizon=7)))
+    other = first_fold(shop)
 
     def predicted(fold):
         customers = fold.past.everyone.before(fold.days.start, np.arange(300))
