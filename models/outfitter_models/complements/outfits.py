@@ -22,7 +22,7 @@ SUITS_EACH = -0.5
 # Every look needs shoes, and a few plain pairs go with everything, so among shoes more calls count as close.
 CLOSE_CALL, CLOSE_CALL_OF_SHOES = 0.3, 0.65
 LEFT_OUT = -1
-# Prices are 32-bit, and a look that costs exactly the budget is within it.
+# Prices are 32-bit, and one that is exactly at a limit is within it.
 ROUNDING = 1 + 1e-6
 
 

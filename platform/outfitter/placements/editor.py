@@ -26,8 +26,7 @@ class Editor:
 
     def save_placement(self, name: str, definition: Placement | dict[str, Any], by: str = "python") -> Version:
         placement = checked(Placement, definition)
-        if faults := rules.workable(placement, self.catalogues.servable(placement.release))[1]:
-            raise OutfitterError(faults[0])
+        rules.check_workable(placement, self.catalogues.servable(placement.release))
         with self.writing():
             placements = self.saved.refreshed().placements
             _check_name(name, set(placements.current))

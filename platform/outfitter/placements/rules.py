@@ -13,9 +13,7 @@ from outfitter.errors import OutfitterError
 from outfitter.placements.definitions import Placement
 from outfitter.shop.table import attribute_name
 from outfitter_models.arrays import Array
-
-# Prices are 32-bit, and one at exactly the ratio is within it.
-ROUNDING = 1 + 1e-6
+from outfitter_models.complements.outfits import ROUNDING
 
 
 def workable(placement: Placement, live: LiveCatalogue) -> tuple[Placement, list[str]]:
@@ -50,6 +48,11 @@ def workable(placement: Placement, live: LiveCatalogue) -> tuple[Placement, list
                 kept = [other for other in mended.get(field, given) if other != rule]
                 mended[field] = {name: given[name] for name in kept} if isinstance(given, dict) else kept
     return placement.model_copy(update=mended) if mended else placement, faults
+
+
+def check_workable(placement: Placement, live: LiveCatalogue) -> None:
+    if faults := workable(placement, live)[1]:
+        raise OutfitterError(faults[0])
 
 
 def beside(placement: Placement, live: LiveCatalogue, article: int | None) -> Array:

@@ -74,11 +74,10 @@ def new_arrivals(live: LiveCatalogue) -> Shelf:
     age[live.release.articles.height :] = 0
     age = np.where(launched == UNDATED, age, np.maximum(market.now - launched, 0))
     scores = np.where(launched > max(market.now, day_number(date.today())), -np.inf, -np.log1p(age))
-    reason = reasons.in_general
     return Shelf(
         "new-arrival",
         scores + 1e-4 * _by_sales(view),
-        lambda row: "new in" if age[row] <= 28 else reason(live, row),
+        lambda row: "new in" if age[row] <= 28 else reasons.in_general(live, row),
         [],
     )
 
@@ -117,7 +116,7 @@ class Trends:
 
 
 def _people(view: ReleaseView, feature: int) -> Array:
-    """None for arrivals, whose features are borrowed."""
+    """Zero for arrivals, whose features are borrowed."""
     built = view.release.articles.height
     return np.pad(np.expm1(view.market.features[:built, feature], dtype=np.float64), (0, view.catalogue.size - built))
 

@@ -126,8 +126,7 @@ def _placed(
     sizes: Sequence[str],
 ) -> Iterator[tuple[str, list[PlacedItem]]]:
     """By the endpoint's own code, outside any experiment. A rule that cannot be met stops it, before a mailing."""
-    if faults := rules.workable(placement, live)[1]:
-        raise OutfitterError(faults[0])
+    rules.check_workable(placement, live)
     shop, page = Recommender(home), checked(Page, {"size": sizes})
     for names, profiles in batches:
         customers, fits, _ = profiles.asked(live, sizes or placement.size)

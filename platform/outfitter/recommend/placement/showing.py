@@ -66,8 +66,7 @@ class Placements:
     def preview(self, placement: Placement, page: Page) -> PlacedReply:
         """What a placement would show if it were saved, with every attribute. It does not count as shown."""
         shop, live = self.shop, self.shop.catalogues.servable(placement.release)
-        if faults := rules.workable(placement, live)[1]:
-            raise OutfitterError(faults[0])
+        rules.check_workable(placement, live)
         who = Shopper.model_construct(customer_id=page.customer_id, visitor_id=page.visitor_id, history=[])
         profile, answered = shop.profiles.of_shoppers(live.view, [who])
         reply = PlacedReply([], release=live.release.name, request_id=new_request_id())
